@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.harness import Bench, timed
 from benchmarks.sending import sink
-from carl.kinds import KINDS
+from carl.core.kinds import KINDS
 from tests.support.campaign import variables
 from tests.support.services import CARL
 from tests.support.shop import environment

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.harness import Bench, Row, timed
-from carl.jobs.importing import import_file
+from carl.jobs.ingest.importing import import_file
 from carl.jobs.workspace import Workspace
 
 CUSTOMERS = 100_000

@@ -8,9 +8,9 @@ from sqlalchemy import select
 
 from benchmarks.harness import Bench, Row, timed
 from benchmarks.shop import load_shop
-from carl.jobs.daily import train
-from carl.jobs.plan import Planner, plan
-from carl.jobs.recommend import refresh_assortment
+from carl.jobs.campaign.daily import train
+from carl.jobs.campaign.plan import Planner, plan
+from carl.jobs.models.recommend import refresh_assortment
 from carl.jobs.workspace import Workspace
 from carl.recommend.gower import Gower
 from carl.store.tables.campaign import mails

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Bench, Row, timed
-from carl.frames import Catalogue
+from carl.core.frames import Catalogue
 from carl.remind import lists
 from carl.remind.browsing import Browsing
 from carl.remind.learned import STAND_IN, Learned
-from carl.remind.shelf import Shelf
+from carl.remind.products import Shelf
 from carl.remind.strategies import STRATEGIES
 from carl.settings.behaviour import Remind
 from carl.store.history import BLOCK

@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 from benchmarks import slow_relay
 from benchmarks.harness import Bench, Row, timed
 from carl.compose.content import Content
-from carl.compose.look import Templates
-from carl.jobs.send import send
+from carl.compose.templates import Templates
+from carl.jobs.campaign.send import send
 from carl.jobs.workspace import Workspace
 from carl.store import mails, queue
 from tests.support.campaign import PRODUCTS, fill_queue, sending

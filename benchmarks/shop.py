@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from carl.jobs.importing import import_file
+from carl.core.kinds import KINDS
+from carl.jobs.ingest.importing import import_file
 from carl.jobs.workspace import Workspace
-from carl.kinds import KINDS
 
 HISTORY_DAYS = 3 * 365
 TASTES = 40

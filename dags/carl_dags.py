@@ -59,7 +59,7 @@ carl_dag = partial(
 
 @contextmanager
 def workspace(*, today_only: bool = False) -> Iterator["Workspace"]:
-    from carl.jobs import scheduled
+    from carl.jobs.operations import scheduled
     from carl.jobs.workspace import open_workspace
     from carl.settings import connections
 
@@ -95,7 +95,7 @@ def lacked_relay(opened: "Workspace", due: float) -> bool:
 
 @task(multiple_outputs=False)
 def sync() -> dict[str, int]:
-    from carl.jobs.sync import sync
+    from carl.jobs.ingest.sync import sync
 
     with workspace() as opened:
         return sync(opened)
@@ -103,7 +103,7 @@ def sync() -> dict[str, int]:
 
 @task(inlets=[ASSORTMENT], outlets=[ASSORTMENT])
 def announce_assortment() -> int:
-    from carl.jobs.scheduled import assortment_version
+    from carl.jobs.operations.scheduled import assortment_version
 
     context = get_current_context()
     with workspace() as opened:
@@ -117,7 +117,7 @@ def announce_assortment() -> int:
 
 @task(multiple_outputs=False)
 def refresh_assortment() -> dict[str, int]:
-    from carl.jobs.recommend import refresh_assortment
+    from carl.jobs.models.recommend import refresh_assortment
 
     with workspace() as opened:
         return refresh_assortment(opened, opened.today())
@@ -126,8 +126,8 @@ def refresh_assortment() -> dict[str, int]:
 @task(execution_timeout=timedelta(hours=6))
 def train() -> list[str]:
     """Gives the kinds of model that were refused."""
-    from carl.jobs.daily import train
-    from carl.jobs.train import KEPT
+    from carl.jobs.campaign.daily import train
+    from carl.jobs.models.train import KEPT
 
     with workspace() as opened:
         models = train(opened, as_of(), if_due=True)
@@ -145,9 +145,9 @@ def check_models(refused: list[str]) -> None:
 @task
 def begin() -> list[dict[str, Any]]:
     """Gives one scope a shard."""
-    from carl.jobs import scheduled
-    from carl.jobs.queue import clear_rehearsal
-    from carl.jobs.scope import Scope
+    from carl.jobs.campaign.queue import clear_rehearsal
+    from carl.jobs.campaign.scope import Scope
+    from carl.jobs.operations import scheduled
 
     run, wanted = get_current_context()["dag_run"], asked()
     with workspace(today_only=True) as opened:
@@ -165,9 +165,9 @@ def begin() -> list[dict[str, Any]]:
 
 @task(multiple_outputs=False, execution_timeout=timedelta(hours=4))
 def plan(scope: dict[str, Any]) -> dict[str, int]:
-    from carl.jobs.plan import plan
-    from carl.jobs.scheduled import remaining
-    from carl.jobs.scope import Scope
+    from carl.jobs.campaign.plan import plan
+    from carl.jobs.campaign.scope import Scope
+    from carl.jobs.operations.scheduled import remaining
 
     with workspace(today_only=True) as opened:
         return plan(opened, as_of(), remaining(opened, Scope(**scope), get_current_context()["dag_run"].run_after))
@@ -175,9 +175,9 @@ def plan(scope: dict[str, Any]) -> dict[str, int]:
 
 @task(multiple_outputs=False, execution_timeout=timedelta(hours=12))
 def send(scope: dict[str, Any]) -> dict[str, int]:
-    from carl.jobs.scheduled import remaining
-    from carl.jobs.scope import Scope
-    from carl.jobs.send import send
+    from carl.jobs.campaign.scope import Scope
+    from carl.jobs.campaign.send import send
+    from carl.jobs.operations.scheduled import remaining
 
     with workspace(today_only=True) as opened:
         return send(opened, as_of(), remaining(opened, Scope(**scope), get_current_context()["dag_run"].run_after))
@@ -191,7 +191,7 @@ def check_delivery(shards: Sequence[dict[str, int]]) -> None:
 
 @task(multiple_outputs=False)
 def read_bounces() -> dict[str, int]:
-    from carl.jobs.bounces import read_bounces
+    from carl.jobs.feedback.bounces import read_bounces
 
     with workspace() as opened:
         return read_bounces(opened)
@@ -199,7 +199,7 @@ def read_bounces() -> dict[str, int]:
 
 @task(multiple_outputs=False)
 def expire() -> dict[str, int]:
-    from carl.jobs.privacy import expire
+    from carl.jobs.operations.privacy import expire
 
     with workspace() as opened:
         return expire(opened)
@@ -207,7 +207,7 @@ def expire() -> dict[str, int]:
 
 @task(multiple_outputs=False)
 def mail_report() -> dict[str, int]:
-    from carl.jobs.report import mail_report
+    from carl.jobs.feedback.report import mail_report
 
     with workspace(today_only=True) as opened:
         return mail_report(opened)

@@ -7,15 +7,15 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from carl.core.errors import CarlError
+from carl.core.templating import environment
 from carl.demo import site
 from carl.demo.home import claim, without_carl_variables
 from carl.demo.inbox import LOOPBACK, Inbox, open_inbox
 from carl.demo.pictures import draw_pictures
 from carl.demo.shop import CUSTOMERS, make_shop
-from carl.errors import CarlError
 from carl.jobs.workspace import Workspace, init, open_workspace
 from carl.settings import SETTINGS_FILE
-from carl.templating import environment
 from carl.web.server import serve
 from tests.support import postgres
 from tests.support.airflow import DAGS, USER, Airflow

@@ -7,10 +7,10 @@ import sys
 
 import typer
 
-from carl import progress
 from carl.cli import backtest, campaign, data, demo, feedback, predict, recommend, report, setup, tune
 from carl.cli.terminal import errors, messages, printable
-from carl.errors import CarlError
+from carl.core import progress
+from carl.core.errors import CarlError
 
 app = typer.Typer(
     help="Mail each customer new products and reminders, 14 days before they are likely to reorder.",

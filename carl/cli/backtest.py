@@ -27,7 +27,7 @@ def backtest(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Replay the shop's history, and score each method beside its baselines."""
-    from carl.jobs import backtest as job
+    from carl.jobs.models import backtest as job
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:

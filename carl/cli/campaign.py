@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from carl.cli.shell import AsOf, Format, FormatOption, say, show
-from carl.errors import CarlError
-from carl.records import State
+from carl.core.errors import CarlError
+from carl.core.records import State
 
 if TYPE_CHECKING:
     from carl.jobs.workspace import Workspace
@@ -55,7 +55,7 @@ def train(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Train the models."""
-    from carl.jobs import daily
+    from carl.jobs.campaign import daily
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:
@@ -73,7 +73,7 @@ def _daily_command(name: str, module: str, summary: str) -> None:
         limit: Limit = None,
         form: FormatOption = Format.TABLE,
     ) -> None:
-        from carl.jobs.scope import Scope
+        from carl.jobs.campaign.scope import Scope
         from carl.jobs.workspace import open_workspace
 
         job: Callable[[Workspace, date | None, Scope], dict[str, int]] = getattr(import_module(module), name)
@@ -86,9 +86,9 @@ def _daily_command(name: str, module: str, summary: str) -> None:
         return say(*lines or ["No mails. `carl explain CUSTOMER` says why a customer gets none."])
 
 
-_daily_command("plan", "carl.jobs.plan", "Queue today's mails.")
-_daily_command("send", "carl.jobs.send", "Try every waiting mail. With no relay set, write them to outbox/.")
-_daily_command("run", "carl.jobs.daily", "The whole daily job: train what is due, plan and send.")
+_daily_command("plan", "carl.jobs.campaign.plan", "Queue today's mails.")
+_daily_command("send", "carl.jobs.campaign.send", "Try every waiting mail. With no relay set, write them to outbox/.")
+_daily_command("run", "carl.jobs.campaign.daily", "The whole daily job: train what is due, plan and send.")
 
 
 @app.command()
@@ -98,7 +98,7 @@ def status(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """One row a mail, the latest first."""
-    from carl.jobs import queue
+    from carl.jobs.campaign import queue
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace, closing(queue.status(workspace, state, customer)) as mails:
@@ -112,7 +112,7 @@ def requeue(
     customers: Customers = None,
 ) -> None:
     """Queue failed or unknown mails again, if their expected day has not passed."""
-    from carl.jobs import queue
+    from carl.jobs.campaign import queue
     from carl.jobs.workspace import open_workspace
 
     states = [State.FAILED] * failed + [State.UNKNOWN] * unknown
@@ -125,7 +125,7 @@ def requeue(
 @app.command()
 def explain(customer: str, as_of: AsOf = None, form: FormatOption = Format.TABLE) -> None:
     """Why this day, these products, or no mail."""
-    from carl.jobs import explain
+    from carl.jobs.campaign import explain
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:
@@ -144,7 +144,7 @@ def preview(
     as_of: AsOf = None,
 ) -> None:
     """Write one customer's mail to outbox/. It uses up no turn, and its links cannot unsubscribe them."""
-    from carl.jobs import explain
+    from carl.jobs.campaign import explain
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from carl.cli.shell import Format, FormatOption, say, show
-from carl.errors import CarlError
-from carl.kinds import Kind
+from carl.core.errors import CarlError
+from carl.core.kinds import Kind
 
 app = typer.Typer()
 
@@ -27,8 +27,8 @@ def import_(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Load a file of products, customers, orders or events: all of it, or nothing."""
-    from carl.jobs.importing import import_file
-    from carl.jobs.summary import summarise
+    from carl.jobs.ingest.importing import import_file
+    from carl.jobs.ingest.summary import summarise
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:
@@ -57,8 +57,8 @@ def sync(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Pull from the shop's database and the drop folder."""
-    from carl.jobs.summary import summarise
-    from carl.jobs.sync import sync
+    from carl.jobs.ingest.summary import summarise
+    from carl.jobs.ingest.sync import sync
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:

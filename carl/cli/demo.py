@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from carl import progress
 from carl.cli.shell import say
+from carl.core import progress
 
 app = typer.Typer()
 

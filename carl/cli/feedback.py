@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from carl.cli.shell import Format, FormatOption, say, show
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 
 app = typer.Typer()
 customer = typer.Typer(help="Hand over or erase one person's data.", no_args_is_help=True)
@@ -41,7 +41,7 @@ def bounces(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Read bounces and complaints, from the configured mailbox unless paths are given. Nothing is deleted."""
-    from carl.jobs.bounces import outcomes
+    from carl.jobs.feedback.bounces import outcomes
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:
@@ -59,7 +59,7 @@ def bounces(
 @app.command()
 def expire(form: FormatOption = Format.TABLE) -> None:
     """Delete old browsing events, bounce texts and outbox files."""
-    from carl.jobs import privacy
+    from carl.jobs.operations import privacy
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:
@@ -70,7 +70,7 @@ def expire(form: FormatOption = Format.TABLE) -> None:
 @customer.command("export")
 def export_customer(who: Who) -> None:
     """Write all that Carl holds on a person, as JSON."""
-    from carl.jobs import privacy
+    from carl.jobs.operations import privacy
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:
@@ -81,7 +81,7 @@ def export_customer(who: Who) -> None:
 @customer.command()
 def forget(who: Who, yes: Annotated[bool, typer.Option("--yes", help="Do not ask on a terminal.")] = False) -> None:
     """Erase a person for good. No import brings them back."""
-    from carl.jobs import privacy
+    from carl.jobs.operations import privacy
     from carl.jobs.workspace import open_workspace
 
     if sys.stdin.isatty() and not yes:
@@ -95,7 +95,7 @@ def forget(who: Who, yes: Annotated[bool, typer.Option("--yes", help="Do not ask
 @suppressions.command("import")
 def import_suppressions(file: Path) -> None:
     """Add the addresses in a file, such as another mailer's list of unsubscribes and bounces."""
-    from carl.jobs import suppression
+    from carl.jobs.feedback import suppression
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:
@@ -106,7 +106,7 @@ def import_suppressions(file: Path) -> None:
 @suppressions.command("export")
 def export_suppressions(form: FormatOption = Format.CSV) -> None:
     """Write every suppressed address with its cause."""
-    from carl.jobs import suppression
+    from carl.jobs.feedback import suppression
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:
@@ -116,7 +116,7 @@ def export_suppressions(form: FormatOption = Format.CSV) -> None:
 @suppressions.command()
 def add(email: str) -> None:
     """Suppress one address, such as that of a customer who asked by phone."""
-    from carl.jobs import suppression
+    from carl.jobs.feedback import suppression
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:
@@ -126,7 +126,7 @@ def add(email: str) -> None:
 @suppressions.command()
 def lift(email: str) -> None:
     """Take one address off the list, when its owner has asked for mail again."""
-    from carl.jobs import suppression
+    from carl.jobs.feedback import suppression
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:

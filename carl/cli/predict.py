@@ -10,7 +10,7 @@ app = typer.Typer()
 @app.command()
 def forecast(as_of: AsOf = None, form: FormatOption = Format.TABLE) -> None:
     """List every customer's expected order day."""
-    from carl.jobs.forecast import forecasts
+    from carl.jobs.models.forecast import forecasts
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:
@@ -20,7 +20,7 @@ def forecast(as_of: AsOf = None, form: FormatOption = Format.TABLE) -> None:
 @app.command()
 def remind(as_of: AsOf = None, top: Top = 4, form: FormatOption = Format.TABLE) -> None:
     """List the products that each customer would be reminded of."""
-    from carl.jobs.remind import reminder_lists
+    from carl.jobs.models.remind import reminder_lists
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:

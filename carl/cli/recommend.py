@@ -10,7 +10,7 @@ app = typer.Typer()
 @app.command()
 def recommend(as_of: AsOf = None, top: Top = 4, form: FormatOption = Format.TABLE) -> None:
     """List every customer's new products, best first."""
-    from carl.jobs import recommend as job
+    from carl.jobs.models import recommend as job
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from carl.cli.shell import Format, say, show
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 
 if TYPE_CHECKING:
     from carl.jobs.workspace import Workspace
@@ -52,7 +52,7 @@ def report(
 
 
 def _mail(workspace: "Workspace") -> None:
-    from carl.jobs.report import mail_report
+    from carl.jobs.feedback.report import mail_report
 
     if not workspace.settings.report.to:
         raise CarlError("There is nobody to mail the report to; set CARL_REPORT__TO.")
@@ -63,8 +63,8 @@ def _mail(workspace: "Workspace") -> None:
 
 
 def _write(workspace: "Workspace", form: ReportFormat, output: Path | None) -> None:
-    from carl.jobs.report import render
-    from carl.jobs.results import gather
+    from carl.jobs.feedback.report import render
+    from carl.jobs.feedback.results import gather
 
     figures = gather(workspace)
     if form == ReportFormat.HTML:

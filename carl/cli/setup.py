@@ -4,9 +4,9 @@ from enum import StrEnum
 
 import typer
 
-from carl.bundled import bundled
 from carl.cli.shell import Format, FormatOption, say, show
-from carl.errors import CarlError
+from carl.core.bundled import bundled
+from carl.core.errors import CarlError
 
 app = typer.Typer()
 
@@ -27,7 +27,7 @@ def init() -> None:
 @app.command()
 def doctor(form: FormatOption = Format.TABLE) -> None:
     """Check the whole set-up, and say how to mend it. Sends nothing."""
-    from carl.jobs.doctor import Health, examine
+    from carl.jobs.operations.doctor import Health, examine
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:

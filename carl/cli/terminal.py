@@ -5,7 +5,7 @@ import logging
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from carl import progress
+from carl.core import progress
 
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
 

@@ -16,7 +16,7 @@ def tune(
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Search the shop's history for better settings, and check them on a later period."""
-    from carl.jobs import tune as job
+    from carl.jobs.models import tune as job
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from carl.compose.language import Language, Languages
 from carl.compose.links import PREVIEW_TOKEN, tagged, web_url
-from carl.compose.look import brand
+from carl.compose.templates import brand
 from carl.compose.text import one_line
-from carl.errors import CarlError
-from carl.records import Item, Mail, Product, Section
+from carl.core.errors import CarlError
+from carl.core.records import Item, Mail, Product, Section
 from carl.settings import Settings
 
 _NO_BASE_URL = "https://carl.invalid"  # RFC 2606: a name that leads nowhere.

@@ -5,9 +5,9 @@ from email.header import Header
 from email.utils import parseaddr, quote
 from functools import lru_cache
 
-from carl.addresses import address_key
 from carl.compose.text import one_line
-from carl.errors import CarlError
+from carl.core.addresses import address_key
+from carl.core.errors import CarlError
 
 _PLAIN_ADDRESS = re.compile(r"[\w!#$%&'*+/=?^`{|}~.-]{1,64}@[\w.-]{1,255}", re.ASCII)
 _LINE = 76

@@ -11,8 +11,8 @@ from typing import Any
 from babel import Locale, UnknownLocaleError
 from babel.numbers import format_currency
 
-from carl.bundled import bundled
-from carl.errors import CarlError
+from carl.core.bundled import bundled
+from carl.core.errors import CarlError
 
 _FALLBACK = "en"
 

@@ -16,10 +16,10 @@ from urllib.parse import urlsplit
 
 from carl.compose import headers
 from carl.compose.content import Content
-from carl.compose.look import Templates
+from carl.compose.templates import Templates
 from carl.compose.text import one_line
-from carl.errors import CarlError
-from carl.records import Envelope, Mail, Product
+from carl.core.errors import CarlError
+from carl.core.records import Envelope, Mail, Product
 from carl.settings import Settings
 
 NO_SENDER = "rehearsal@carl.invalid"

@@ -3,7 +3,7 @@
 from dns import resolver
 from dns.exception import DNSException
 
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 
 
 def has_spf(domain: str) -> bool:

@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from carl.records import Pace
+from carl.core.records import Pace
 from carl.settings.campaign import Mail
 
 _CATCH_UP_SECONDS = 0.02  # Makes up for late wake-ups, without a burst that a relay would notice.

@@ -7,10 +7,10 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Generic, TypeVar
 
+from carl.core.errors import CarlError
+from carl.core.records import Envelope
 from carl.deliver.relay import Relay
 from carl.deliver.replies import Outcome, Result
-from carl.errors import CarlError
-from carl.records import Envelope
 from carl.settings.campaign import Mail
 
 T = TypeVar("T")

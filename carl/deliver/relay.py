@@ -8,9 +8,9 @@ from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
+from carl.core.errors import CarlError
+from carl.core.records import Envelope
 from carl.deliver.replies import Outcome, Result, refusal
-from carl.errors import CarlError
-from carl.records import Envelope
 from carl.settings.campaign import Mail, is_loopback
 
 # RFC 5321, 4.5.3.2. Giving up early on the final reply would only turn sent mails into unknown ones.

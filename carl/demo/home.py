@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 
 _MARKER = "made-by-carl-demo"
 

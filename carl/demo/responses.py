@@ -11,12 +11,12 @@ from urllib.parse import parse_qs, urlsplit
 import numpy as np
 import pandas as pd
 
+from carl.core.records import Section
 from carl.demo.inbox import Letter
 from carl.feedback.notices import Notice, Verdict
-from carl.jobs.bounces import take_notices
-from carl.jobs.links import follow, record_clicks
+from carl.jobs.feedback.bounces import take_notices
+from carl.jobs.feedback.links import follow, record_clicks
 from carl.jobs.workspace import Workspace
-from carl.records import Section
 from carl.store.clicks import Click, Link
 
 _CLICKS = {Section.NEW: 0.08, Section.SUGGESTED: 0.08, Section.REMINDER: 0.11, Section.POPULAR: 0.03}  # For each link.

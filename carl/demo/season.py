@@ -7,15 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from carl import progress
+from carl.core import progress
+from carl.core.kinds import KINDS, Kind
 from carl.demo.inbox import Inbox, Letter
 from carl.demo.responses import Audience
-from carl.jobs import daily
-from carl.jobs.importing import import_file
-from carl.jobs.plan import plan
-from carl.jobs.send import send
+from carl.jobs.campaign import daily
+from carl.jobs.campaign.plan import plan
+from carl.jobs.campaign.send import send
+from carl.jobs.ingest.importing import import_file
 from carl.jobs.workspace import Workspace
-from carl.kinds import KINDS, Kind
 
 _MORNING = time(7, tzinfo=UTC)
 

@@ -11,9 +11,9 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, RedirectResponse, Response
 from starlette.staticfiles import StaticFiles
 
+from carl.core.templating import environment
 from carl.demo.inbox import Letter
 from carl.jobs.workspace import Workspace
-from carl.templating import environment
 from carl.web.app import create_app
 
 REPORT, MAILS, PICTURES = "report.html", "mails", "pictures"

@@ -6,19 +6,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from carl import progress
+from carl.core import progress
+from carl.core.templating import environment
 from carl.demo import site
 from carl.demo.home import claim, without_carl_variables
 from carl.demo.inbox import LOOPBACK, open_inbox
 from carl.demo.pictures import draw_pictures
 from carl.demo.season import play
 from carl.demo.shop import make_shop
-from carl.jobs.report import render
-from carl.jobs.results import gather
+from carl.jobs.feedback.report import render
+from carl.jobs.feedback.results import gather
 from carl.jobs.workspace import init, open_workspace
 from carl.report.wording import answer
 from carl.settings import SETTINGS_FILE
-from carl.templating import environment
 from carl.web.server import serve
 
 

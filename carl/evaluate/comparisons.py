@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from carl.arrays import Array
+from carl.learning.arrays import Array
 
 TOP = 10
 _NEIGHBOURS = 5

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from carl.frames import Catalogue, Events, Purchases, Sales
+from carl.core.frames import Catalogue, Events, Purchases, Sales
 
 
 @dataclass(frozen=True)

@@ -11,17 +11,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from carl import progress
-from carl.arrays import Array, spread
+from carl.core import progress
 from carl.evaluate import comparisons
 from carl.evaluate.comparisons import TOP, baskets, recommend
 from carl.evaluate.history import History
 from carl.evaluate.intervals import Result, estimate, share
 from carl.evaluate.reminders import NAMES
+from carl.learning.arrays import Array, spread
+from carl.learning.sampling import fold
 from carl.remind import lists, strategies
 from carl.remind.browsing import IDLE, MEMORY_DAYS, Browsing, least, places
-from carl.remind.shelf import Shelf
-from carl.sampling import fold
+from carl.remind.products import Shelf
 from carl.settings import Settings
 from carl.settings.behaviour import Remind
 

@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from carl import progress
-from carl.arrays import Array
+from carl.core import progress
 from carl.evaluate.extra import installed
 from carl.evaluate.history import History
 from carl.evaluate.intervals import Estimate, Result, share
 from carl.evaluate.trials import Replay, Trial
+from carl.learning.arrays import Array
 from carl.recommend import ranking, tastes
 from carl.recommend.baskets import Baskets
+from carl.recommend.candidates import Shelf
 from carl.recommend.ranker import HORIZON, SLOTS
-from carl.recommend.shelf import Shelf
 from carl.settings import Settings
 from carl.settings.recommend import Recommend
 

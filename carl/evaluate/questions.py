@@ -18,7 +18,7 @@ from carl.settings.group import Group
 from carl.settings.recommend import Recommend
 from carl.timing import learned
 from carl.timing.rhythm import Rhythms, shop_period
-from carl.timing.tries import ByPeriod
+from carl.timing.schedule import ByPeriod
 
 _MORNINGS = 12
 _HITS = f"hit@{SLOTS}"

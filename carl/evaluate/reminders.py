@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from carl import progress
+from carl.core import progress
 from carl.evaluate.history import History, late_cutoffs
 from carl.evaluate.intervals import Result, share
 from carl.remind import lists
 from carl.remind.browsing import Browsing
 from carl.remind.choices import HORIZON, Choices
 from carl.remind.learned import Learned
-from carl.remind.shelf import Shelf
+from carl.remind.products import Shelf
 from carl.remind.strategies import STRATEGIES, Strategy
 from carl.settings import Settings
 from carl.settings.behaviour import Remind

@@ -17,11 +17,11 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from carl import progress
-from carl.arrays import Array
+from carl.core import progress
 from carl.evaluate.extra import installed
 from carl.evaluate.history import History
 from carl.evaluate.intervals import Result, estimate
+from carl.learning.arrays import Array
 from carl.recommend import saleability, seasons
 from carl.recommend.market import Market
 from carl.recommend.seasons import Examples

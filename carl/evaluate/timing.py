@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from carl import progress
-from carl.arrays import Array
+from carl.core import progress
 from carl.evaluate.history import History
 from carl.evaluate.intervals import Estimate, Result, estimate
+from carl.learning.arrays import Array
 from carl.plan.rules import AFTER_ORDER, BETWEEN_MAILS
 from carl.settings import Settings
 from carl.timing import learned
 from carl.timing.rhythm import YEAR, Rhythms, shop_period, spell
-from carl.timing.tries import LEAD, ByPeriod, Strategy, next_days
+from carl.timing.schedule import LEAD, ByPeriod, Strategy, next_days
 
 TIMELY = 2 * LEAD
 _AFTER_ORDER, _BETWEEN_MAILS = AFTER_ORDER.days, BETWEEN_MAILS.days

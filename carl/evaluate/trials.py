@@ -7,14 +7,14 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from carl import progress
-from carl.arrays import Array
-from carl.boosting import Trees
+from carl.core import progress
 from carl.evaluate.history import History
+from carl.learning.arrays import Array
+from carl.learning.boosting import Trees
 from carl.recommend import ranker, ranking, saleability, seasons
 from carl.recommend.baskets import Baskets
+from carl.recommend.candidates import Shelf
 from carl.recommend.market import Market
-from carl.recommend.shelf import Shelf
 from carl.recommend.signals import Signals
 from carl.settings.recommend import Recommend
 

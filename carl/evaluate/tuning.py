@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from carl import progress
+from carl.core import progress
 from carl.evaluate.intervals import Estimate, estimate
 
 Changes: TypeAlias = dict[tuple[str, ...], Any]

@@ -2,7 +2,7 @@
 
 import re
 
-from carl.addresses import address_key
+from carl.core.addresses import address_key
 from carl.feedback.notices import Verdict
 
 _ADDRESS = re.compile(r"""(?<![^\s<>()\[\]:;,"])'?([^\s<>()\[\]:;,"@]{1,64}@[\w.-]{1,253}\w)""")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 from carl.feedback.reports import LONGEST_REPORT
 from carl.settings.campaign import is_loopback
 

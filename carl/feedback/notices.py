@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from carl.records import Suppression
+from carl.core.records import Suppression
 
 
 class Verdict(StrEnum):

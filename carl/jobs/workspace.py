@@ -12,8 +12,8 @@ from typing import Any
 from sqlalchemy import Connection, Engine
 
 from carl import settings as configuration
-from carl.bundled import bundled
-from carl.errors import CarlError
+from carl.core.bundled import bundled
+from carl.core.errors import CarlError
 from carl.settings import SECRET_FILE, SETTINGS_FILE, Settings
 from carl.store import database, schema
 

@@ -2,7 +2,7 @@
 
 from hashlib import sha256
 
-from carl.records import Arm
+from carl.core.records import Arm
 from carl.settings.campaign import Experiment
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from carl.records import Item, Section
+from carl.core.records import Item, Section
 
 PRODUCTS = 4
 REMINDERS = 4

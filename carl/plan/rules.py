@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 from carl.compose.links import web_url
-from carl.records import Mail, Product, Waiting
+from carl.core.records import Mail, Product, Waiting
 
 AFTER_ORDER = timedelta(days=7)
 BETWEEN_MAILS = timedelta(days=28)

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from carl.arrays import Array, batches, spread
-from carl.frames import Purchases
+from carl.core.frames import Purchases
+from carl.learning.arrays import Array, batches, spread
 from carl.recommend.market import Market
 
 _CELLS = 2_000_000  # Bounds the tables that have a row for each customer.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from carl.arrays import Array, places
+from carl.learning.arrays import Array, places
 
 _BLOCK = 150_000  # Pairs at a time: few enough to stay in the processor's cache.
 

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from carl.arrays import Array
-from carl.frames import Catalogue, Sales
+from carl.core.frames import Catalogue, Sales
+from carl.learning.arrays import Array
 
 YEAR = timedelta(days=365)
 OPENING = timedelta(days=90)  # What sold this early in the history was on sale before it began.

@@ -5,7 +5,7 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from carl.arrays import Array, places, spread
+from carl.learning.arrays import Array, places, spread
 from carl.recommend.baskets import Baskets
 from carl.recommend.market import Market
 

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 import xgboost
 
-from carl import progress
-from carl.arrays import Array, best
-from carl.boosting import Trees
-from carl.frames import Purchases
+from carl.core import progress
+from carl.core.frames import Purchases
+from carl.core.records import Model, Trained
+from carl.learning.arrays import Array, best
+from carl.learning.boosting import Trees
 from carl.recommend.baskets import Baskets
+from carl.recommend.candidates import Shelf
 from carl.recommend.market import Market
 from carl.recommend.saleability import saleability
-from carl.recommend.shelf import Shelf
 from carl.recommend.signals import Signals
-from carl.records import Model, Trained
 from carl.settings.recommend import Recommend
 
 KIND = "ranker"

@@ -6,9 +6,9 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from carl.arrays import Array, best, places
+from carl.learning.arrays import Array, best, places
 from carl.recommend.baskets import Baskets
-from carl.recommend.shelf import NO_CANDIDATE, Shelf
+from carl.recommend.candidates import NO_CANDIDATE, Shelf
 
 Strategy: TypeAlias = Callable[[Shelf, Baskets, int], pd.DataFrame]
 """Gives each customer's best slots, by customer and best first: customer, slot, score, and what Shelf.match gives."""

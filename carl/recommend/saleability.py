@@ -9,12 +9,12 @@ import xgboost
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, cohen_kappa_score, roc_auc_score
 
-from carl.arrays import Array
-from carl.boosting import Trees
+from carl.core.records import Model, Trained
+from carl.learning.arrays import Array
+from carl.learning.boosting import Trees
 from carl.recommend import seasons
 from carl.recommend.market import YEAR, Market
 from carl.recommend.seasons import Examples
-from carl.records import Model, Trained
 
 KIND = "saleability"
 NEUTRAL = 0.5

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from carl.arrays import Array
+from carl.learning.arrays import Array
 from carl.recommend.market import YEAR, Market
 
 SEASON = timedelta(days=28)  # Its middle is 14 days ahead.

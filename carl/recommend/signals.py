@@ -6,10 +6,10 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from carl.arrays import Array
+from carl.learning.arrays import Array
 from carl.recommend import seasons, tastes
 from carl.recommend.baskets import Baskets
-from carl.recommend.shelf import Shelf
+from carl.recommend.candidates import Shelf
 
 LATELY = timedelta(days=56)
 MOST_PEERS = 10_000

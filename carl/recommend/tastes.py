@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
-from carl.arrays import Array
+from carl.learning.arrays import Array
 from carl.recommend import seasons
 from carl.recommend.baskets import Baskets
 from carl.recommend.market import Market

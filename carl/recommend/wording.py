@@ -3,7 +3,7 @@
 import pandas as pd
 
 from carl.recommend.baskets import Baskets
-from carl.recommend.shelf import Shelf
+from carl.recommend.candidates import Shelf
 
 _REASONS = {
     "peers": "customers with like tastes chose it lately",

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from carl import arrays
-from carl.arrays import Array
-from carl.frames import Events
-from carl.remind.shelf import Shelf
+from carl.core.frames import Events
+from carl.learning import arrays
+from carl.learning.arrays import Array
+from carl.remind.products import Shelf
 
 MEMORY_DAYS = 90
 VIEW, CART, WISHLIST, PURCHASE = range(4)

@@ -7,8 +7,8 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from carl.arrays import Array
-from carl.frames import Events
+from carl.core.frames import Events
+from carl.learning.arrays import Array
 from carl.remind.browsing import MEMORY_DAYS, Browsing, places
 from carl.remind.lists import allowed
 from carl.remind.signals import Crowd, signals, weigh

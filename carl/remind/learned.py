@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from carl.arrays import Array
+from carl.learning.arrays import Array
 from carl.remind.browsing import Browsing
 from carl.remind.choices import Choices
-from carl.remind.shelf import Shelf
+from carl.remind.products import Shelf
 from carl.remind.signals import Crowd, signals, weigh
 from carl.settings.behaviour import Remind
 

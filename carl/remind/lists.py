@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from carl.arrays import Array
+from carl.learning.arrays import Array
 from carl.remind.browsing import Browsing, places
 from carl.remind.strategies import Strategy, outdated
 from carl.settings.behaviour import Remind

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from carl.arrays import Array
+from carl.learning.arrays import Array
 from carl.remind.browsing import CART, MEMORY_DAYS, WISHLIST, Browsing, places
 from carl.remind.strategies import item_similarity
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from carl.arrays import Array
+from carl.learning.arrays import Array
 from carl.remind.browsing import Browsing, least, places
 from carl.settings.behaviour import Remind
 

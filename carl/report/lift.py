@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from carl.records import Arm
+from carl.core.records import Arm
 
 _SHARES = ["holdout_share", "newsletter_share"]
 # With less than this, the normal curve is no guide.

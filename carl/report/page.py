@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, TemplateError
 
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 from carl.report import charts, wording
 from carl.report.tables import HEALTH_DAYS, Report
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from carl.records import Arm, Section, State
+from carl.core.records import Arm, Section, State
 from carl.report.lift import lift
 
 Row = dict[str, Any]

@@ -6,7 +6,7 @@ from datetime import date
 
 from babel.numbers import format_compact_currency, format_currency
 
-from carl.records import Arm
+from carl.core.records import Arm
 from carl.report.lift import Verdict
 from carl.report.tables import Report, Row
 

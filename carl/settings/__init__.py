@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 from carl.settings.behaviour import Remind, Timing
 from carl.settings.campaign import Experiment, Links, Mail, Shop
 from carl.settings.feedback import Bounces, Privacy

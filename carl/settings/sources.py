@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from carl.kinds import Kind
+from carl.core.kinds import Kind
 from carl.settings.group import Group
 
 FeatureKind = Literal["numeric", "factor", "ignore"]

@@ -15,7 +15,7 @@ import pyarrow as pa
 from pyarrow import parquet
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 from carl.shop.table import BLOCK_BYTES, HEADER_ROWS, Table, cell_text, find_header, from_rows, name_columns, tidy
 
 # A workbook is read whole, with room for every cell of a sheet's rectangle, filled or not.

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 import pyarrow as pa
 
-from carl.kinds import Kind
+from carl.core.kinds import Kind
 from carl.settings.sources import Files
 from carl.shop import values
 from carl.shop.columns import COLUMNS, Column, Form

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from enum import Enum, auto
 
-from carl.errors import CarlError
-from carl.kinds import Kind
+from carl.core.errors import CarlError
+from carl.core.kinds import Kind
 from carl.shop.table import Table, bare, take
 
 log = logging.getLogger(__name__)

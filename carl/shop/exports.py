@@ -2,8 +2,8 @@
 
 from datetime import date
 
-from carl.errors import CarlError
-from carl.kinds import Kind
+from carl.core.errors import CarlError
+from carl.core.kinds import Kind
 from carl.settings import Settings
 from carl.shop import shopify, woocommerce
 from carl.shop.columns import COLUMNS, match_columns

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from carl.frames import Catalogue
+from carl.core.frames import Catalogue
 from carl.settings.sources import FeatureKind, Features
 from carl.shop.table import column_name
 

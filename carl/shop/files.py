@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 from typing import IO
 from zipfile import BadZipFile, ZipFile
 
-from carl import progress
-from carl.errors import CarlError
+from carl.core import progress
+from carl.core.errors import CarlError
 from carl.settings.sources import Files
 from carl.shop.binary import read_excel, read_parquet
 from carl.shop.table import Table

@@ -4,8 +4,8 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from carl.errors import CarlError
-from carl.kinds import Kind
+from carl.core.errors import CarlError
+from carl.core.kinds import Kind
 from carl.shop.columns import COLUMNS
 
 log = logging.getLogger(__name__)

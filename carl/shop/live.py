@@ -8,8 +8,8 @@ from typing import Any
 from sqlalchemy import Connection, Engine, NullPool, create_engine, make_url, text
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError, SQLAlchemyError
 
-from carl.errors import CarlError
-from carl.kinds import Kind
+from carl.core.errors import CarlError
+from carl.core.kinds import Kind
 from carl.shop.table import Table, cell_text, from_rows
 
 _DRIVERS = {

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 from markupsafe import Markup
 
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 from carl.shop.columns import COLUMNS
 from carl.shop.table import Table, column_name
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from carl.addresses import address_key
+from carl.core.addresses import address_key
 from carl.shop.cells import ID_CHARACTERS
 from carl.shop.products import named_options, whole, with_features
 from carl.shop.table import Table, take

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 
 FIELD_CHARACTERS = 1_000_000
 MAX_COLUMNS = 1_000

@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 import charset_normalizer
 
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 from carl.shop.table import FIELD_CHARACTERS, HEADER_ROWS, MAX_COLUMNS, Table, cell_text, find_header, from_rows
 
 LINE_BYTES = 4 << 20

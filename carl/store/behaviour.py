@@ -6,7 +6,7 @@ from datetime import date
 import pandas as pd
 from sqlalchemy import Connection
 
-from carl.frames import Events
+from carl.core.frames import Events
 from carl.store.frames import frame
 from carl.store.history import midnight
 from carl.store.queries import rows

@@ -4,7 +4,7 @@ from datetime import date
 
 from sqlalchemy import Connection, delete
 
-from carl.records import Model
+from carl.core.records import Model
 from carl.store import models
 from carl.store.tables import campaign
 

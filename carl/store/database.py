@@ -10,7 +10,7 @@ from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, fun
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError
 
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 
 Lock = str | tuple[str, ...]
 

@@ -7,7 +7,7 @@ from datetime import date, datetime, time
 import pandas as pd
 from sqlalchemy import Connection
 
-from carl.frames import Events, OrderDays, Purchases
+from carl.core.frames import Events, OrderDays, Purchases
 from carl.store.frames import frame
 
 BLOCK = 20_000

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, delete, select
 
-from carl.records import Mail, Product, State
+from carl.core.records import Mail, Product, State
 from carl.store.database import insert
 from carl.store.queries import rows
 from carl.store.tables.campaign import installation, mails

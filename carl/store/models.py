@@ -5,7 +5,7 @@ from datetime import date
 
 from sqlalchemy import Connection
 
-from carl.records import Model
+from carl.core.records import Model
 from carl.store.database import insert
 from carl.store.queries import rows
 from carl.store.tables.campaign import models

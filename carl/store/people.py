@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Table, or_, select
 
-from carl.addresses import address_key, digest
+from carl.core.addresses import address_key, digest
 from carl.store.database import insert, is_postgres
 from carl.store.queries import rows
 from carl.store.tables import metadata

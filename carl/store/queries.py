@@ -17,7 +17,7 @@ from sqlalchemy.sql.elements import ColumnClause
 from sqlalchemy.sql.selectable import TextualSelect
 from sqlalchemy.types import TypeEngine
 
-from carl.bundled import bundled
+from carl.core.bundled import bundled
 from carl.store.tables import metadata
 from carl.store.tables.base import Instant
 

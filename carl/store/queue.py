@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, exists, select, update
 
-from carl.records import Item, Mail, Pace, Section, State, Waiting
+from carl.core.records import Item, Mail, Pace, Section, State, Waiting
 from carl.store.mails import NEVER
 from carl.store.queries import rows
 from carl.store.tables.campaign import installation, mails

@@ -6,7 +6,7 @@ from itertools import pairwise
 import pandas as pd
 from sqlalchemy import Connection
 
-from carl.frames import Sales
+from carl.core.frames import Sales
 from carl.store.frames import frame
 from carl.store.history import midnight
 

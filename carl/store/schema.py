@@ -2,8 +2,8 @@
 
 from sqlalchemy import Connection, Engine, inspect
 
-from carl.bundled import bundled
-from carl.errors import CarlError
+from carl.core.bundled import bundled
+from carl.core.errors import CarlError
 from carl.store.database import writing
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from carl.records import Suppression
+from carl.core.records import Suppression
 from carl.store.database import insert
 from carl.store.queries import rows
 from carl.store.tables.feedback import suppressions

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from carl.timing.rhythm import Rhythms, spell
-from carl.timing.tries import ANNIVERSARY_PAUSE, LEAD, MAILED, Strategy, next_tries
+from carl.timing.schedule import ANNIVERSARY_PAUSE, LEAD, MAILED, Strategy, next_tries
 
 _LISTED = 6
 

@@ -10,10 +10,10 @@ import numpy as np
 import xgboost
 from numpy.lib.stride_tricks import sliding_window_view
 
-from carl.arrays import Array, spread
-from carl.boosting import Trees
+from carl.learning.arrays import Array, spread
+from carl.learning.boosting import Trees
 from carl.timing.rhythm import LEAST_REACH, LEAST_REORDERERS, YEAR, Rhythms, spell
-from carl.timing.tries import LEAD
+from carl.timing.schedule import LEAD
 from carl.timing.weeks import WEEKS, Calendar, describe
 
 TRAINING_DAYS = 3 * YEAR

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from carl.arrays import Array
-from carl.frames import OrderDays
+from carl.core.frames import OrderDays
+from carl.learning.arrays import Array
 
 YEAR = 365
 LEAST_REORDERERS = 50

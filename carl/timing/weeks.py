@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from carl.arrays import Array
+from carl.learning.arrays import Array
 from carl.timing.rhythm import YEAR, Rhythms
 
 WEEKS = 58  # Far enough for a yearly buyer who runs late.

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from carl.jobs import links
+from carl.jobs.feedback import links
 from carl.jobs.workspace import Workspace
 from carl.store.clicks import Click, Link
 from carl.web.batches import Batches

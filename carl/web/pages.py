@@ -4,7 +4,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from carl.compose.language import Languages
-from carl.compose.look import Templates, brand
+from carl.compose.templates import Templates, brand
 from carl.jobs.workspace import Workspace
 
 # A page's URL holds its token, so it is neither cached nor passed on, and no script runs beside it.

@@ -6,7 +6,7 @@ import socket
 import uvicorn
 from starlette.types import ASGIApp
 
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 
 log = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from carl.bundled import bundled
-from carl.errors import CarlError
-from carl.jobs.browsing import record_events, record_view
+from carl.core.bundled import bundled
+from carl.core.errors import CarlError
+from carl.jobs.ingest.browsing import record_events, record_view
 from carl.jobs.workspace import Workspace
 from carl.shop.cells import ID_CHARACTERS
 

@@ -6,9 +6,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from carl.compose.links import PREVIEW_TOKEN
-from carl.jobs import links
+from carl.core.records import Suppression
+from carl.jobs.feedback import links
 from carl.jobs.workspace import Workspace
-from carl.records import Suppression
 from carl.web.pages import Pages
 
 

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from carl.feedback.relays import read_postmark, read_ses
-from carl.jobs.bounces import take_notices
+from carl.jobs.feedback.bounces import take_notices
 from carl.jobs.workspace import Workspace
 
 _READERS = {"ses": read_ses, "postmark": read_postmark}

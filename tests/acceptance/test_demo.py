@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
+from carl.core.errors import CarlError
 from carl.demo.home import claim
-from carl.errors import CarlError
 from tests.support.relay import Relay
 from tests.support.services import CARL, free_port
 

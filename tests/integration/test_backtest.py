@@ -4,8 +4,8 @@ import pytest
 from typer.testing import CliRunner
 
 from carl.cli import app
-from carl.errors import CarlError
-from carl.jobs.backtest import EXPERIMENTS, backtest
+from carl.core.errors import CarlError
+from carl.jobs.models.backtest import EXPERIMENTS, backtest
 from tests.support.shop import add_orders, add_products
 
 DAY = date(2026, 1, 1)

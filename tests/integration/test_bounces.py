@@ -7,10 +7,10 @@ from contextlib import closing
 import pytest
 import trustme
 
-from carl.errors import CarlError
-from carl.jobs.bounces import read_bounces
-from carl.jobs.send import send
-from carl.jobs.suppression import lift_address
+from carl.core.errors import CarlError
+from carl.jobs.campaign.send import send
+from carl.jobs.feedback.bounces import read_bounces
+from carl.jobs.feedback.suppression import lift_address
 from tests.support.campaign import fill_queue, sending
 from tests.support.feedback import add_sent, ask, bounce, complaint, mailed_shop, suppressed, verdicts
 from tests.support.imap import Imap

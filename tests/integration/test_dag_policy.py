@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from carl.bundled import bundled
-from carl.jobs.scheduled import check_hour
+from carl.core.bundled import bundled
+from carl.jobs.operations.scheduled import check_hour
 from tests.support.airflow import DAGS, environment, midday
 from tests.support.shop import configured
 

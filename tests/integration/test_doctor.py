@@ -2,8 +2,8 @@
 
 import pytest
 
-from carl.jobs.doctor import examine
-from carl.jobs.summary import summarise
+from carl.jobs.ingest.summary import summarise
+from carl.jobs.operations.doctor import examine
 from tests.support.relay import Relay
 from tests.support.shop import add_customers, configured
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from carl.errors import CarlError
-from carl.jobs.summary import summarise
+from carl.core.errors import CarlError
+from carl.jobs.ingest.summary import summarise
 from tests.support.imports import load, stored
 from tests.support.shop import at, configured
 

@@ -4,9 +4,9 @@ from datetime import date, timedelta
 import pandas as pd
 import pytest
 
-from carl.jobs import forecast
-from carl.jobs.importing import import_file
-from carl.jobs.train import run_trainers
+from carl.jobs.ingest.importing import import_file
+from carl.jobs.models import forecast
+from carl.jobs.models.train import run_trainers
 from tests.support.shop import add_customers, add_orders, at, carl, configured
 
 DAY = date(2026, 1, 1)

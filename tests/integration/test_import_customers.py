@@ -1,6 +1,6 @@
 import pytest
 
-from carl.addresses import digest
+from carl.core.addresses import digest
 from carl.store.tables import feedback
 from tests.support.imports import CUSTOMERS, EVENTS, ORDERS, load, stored
 

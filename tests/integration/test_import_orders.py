@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import event, inspect
 
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 from carl.store.imports import staging
 from carl.store.tables import shop
 from tests.support.imports import EVENTS, ORDERS, everything, load, stored

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 from tests.support.imports import everything, load, stored
 from tests.support.shop import at, configured
 

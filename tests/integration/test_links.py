@@ -4,9 +4,10 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import create_engine
 
-from carl.errors import CarlError
-from carl.jobs import links, privacy
-from carl.records import Suppression
+from carl.core.errors import CarlError
+from carl.core.records import Suppression
+from carl.jobs.feedback import links
+from carl.jobs.operations import privacy
 from carl.store import suppressions
 from carl.store.clicks import Click, Link
 from carl.store.tables.feedback import clicks

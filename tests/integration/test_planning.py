@@ -6,14 +6,14 @@ from datetime import date
 
 import pytest
 
-from carl.addresses import digest
-from carl.errors import CarlError
-from carl.jobs.daily import run
-from carl.jobs.explain import explain, preview, send_preview
-from carl.jobs.plan import plan
-from carl.jobs.queue import status
-from carl.jobs.scope import Scope
-from carl.jobs.send import send
+from carl.core.addresses import digest
+from carl.core.errors import CarlError
+from carl.jobs.campaign.daily import run
+from carl.jobs.campaign.explain import explain, preview, send_preview
+from carl.jobs.campaign.plan import plan
+from carl.jobs.campaign.queue import status
+from carl.jobs.campaign.scope import Scope
+from carl.jobs.campaign.send import send
 from carl.store.tables.feedback import forgotten, suppressions
 from tests.support.campaign import reasons, sending, states
 from tests.support.relay import Relay

@@ -4,12 +4,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from carl.addresses import digest
-from carl.errors import CarlError
+from carl.core.addresses import digest
+from carl.core.errors import CarlError
 from carl.feedback.notices import Notice, Verdict
-from carl.jobs import links, privacy, suppression
-from carl.jobs.bounces import take_notices
-from carl.jobs.importing import import_file
+from carl.jobs.feedback import links, suppression
+from carl.jobs.feedback.bounces import take_notices
+from carl.jobs.ingest.importing import import_file
+from carl.jobs.operations import privacy
 from carl.store.clicks import Click, Link
 from carl.store.tables import feedback, metadata, shop
 from tests.support.feedback import add_sent, mailed_shop, stored, suppressed

@@ -5,10 +5,10 @@ from datetime import timedelta
 import pandas as pd
 import pytest
 
-from carl.jobs.catalogue import load_catalogue
-from carl.jobs.market import count_new
-from carl.jobs.recommend import Recommender, recommend, refresh_assortment, trainers
-from carl.jobs.train import run_trainers
+from carl.jobs.models.catalogue import load_catalogue
+from carl.jobs.models.market import count_new
+from carl.jobs.models.recommend import Recommender, recommend, refresh_assortment, trainers
+from carl.jobs.models.train import run_trainers
 from carl.recommend.gower import Gower
 from carl.store.sales import sales
 from tests.conftest import new_workspace

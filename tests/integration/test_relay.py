@@ -9,9 +9,9 @@ import pytest
 import trustme
 from aiosmtpd.smtp import AuthResult
 
+from carl.core.records import Envelope
 from carl.deliver import relay as client
 from carl.deliver.replies import Result
-from carl.records import Envelope
 from carl.settings.campaign import Mail
 from tests.support.relay import Relay
 

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from carl.jobs import remind
-from carl.jobs.catalogue import load_catalogue
-from carl.jobs.train import run_trainers
+from carl.jobs.models import remind
+from carl.jobs.models.catalogue import load_catalogue
+from carl.jobs.models.train import run_trainers
 from carl.store import models
 from tests.support.browsing import NOW, shoppers, visit
 from tests.support.shop import add_events, add_orders, add_products, carl, configured

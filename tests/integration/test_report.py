@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 
 from carl import settings
 from carl.cli import app
-from carl.errors import CarlError
-from carl.jobs.report import mail_report, render
-from carl.jobs.results import gather
+from carl.core.errors import CarlError
+from carl.jobs.feedback.report import mail_report, render
+from carl.jobs.feedback.results import gather
 from carl.store import history, mails
 from carl.store.tables import campaign, feedback
 from tests.support.relay import Relay

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import pytest
 
 from carl import settings
-from carl.errors import CarlError
-from carl.jobs import scheduled
-from carl.jobs.scope import Scope
+from carl.core.errors import CarlError
+from carl.jobs.campaign.scope import Scope
+from carl.jobs.operations import scheduled
 from carl.settings.connections import overrides
 from tests.support.shop import add_products, at, configured
 

@@ -6,12 +6,12 @@ from datetime import timedelta
 
 import pytest
 
-from carl.deliver import watch
-from carl.errors import CarlError
-from carl.jobs.queue import requeue
-from carl.jobs.scope import Scope
-from carl.jobs.send import send
-from carl.records import State
+from carl.core.errors import CarlError
+from carl.core.records import State
+from carl.deliver import breaker as watch
+from carl.jobs.campaign.queue import requeue
+from carl.jobs.campaign.scope import Scope
+from carl.jobs.campaign.send import send
 from carl.store.tables.feedback import suppressions
 from tests.support import postgres
 from tests.support.campaign import PRODUCTS, fill_queue, reasons, sending, states

@@ -5,8 +5,8 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from carl.errors import CarlError
-from carl.jobs.catalogue import load_catalogue
+from carl.core.errors import CarlError
+from carl.jobs.models.catalogue import load_catalogue
 from carl.store import history, schema
 from carl.store.tables import metadata
 from tests.support.shop import add_customers, add_events, add_orders, add_products

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from carl.errors import CarlError
-from carl.jobs.sync import sync
+from carl.core.errors import CarlError
+from carl.jobs.ingest.sync import sync
 from tests.support import postgres
 from tests.support.imports import CUSTOMERS, ORDERS, stored
 from tests.support.services import free_port

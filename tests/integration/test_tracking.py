@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 from starlette.testclient import TestClient
 
-from carl.addresses import digest
+from carl.core.addresses import digest
 from carl.store.tables.feedback import forgotten
 from carl.web.app import create_app
 from tests.support.imports import stored

@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 from carl.evaluate import intervals, new_products, saleability
 from carl.evaluate.tuning import Question, answer
-from carl.jobs.backtest import load_history
-from carl.jobs.tune import save, tune
+from carl.jobs.models.backtest import load_history
+from carl.jobs.models.tune import save, tune
 from tests.conftest import new_workspace
 from tests.support.market import DAY, loyal_shop, stock
 from tests.support.shop import configured

@@ -16,7 +16,7 @@ from urllib.parse import quote
 import httpx
 import psutil
 
-from carl.bundled import bundled
+from carl.core.bundled import bundled
 from tests.support.services import free_port, listening, wait_until
 
 AIRFLOW = Path(sys.executable).with_name("airflow")

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from carl.frames import Catalogue
-from carl.remind.shelf import Shelf
+from carl.core.frames import Catalogue
+from carl.remind.products import Shelf
 
 NOW = pd.Timestamp("2026-06-01")
 

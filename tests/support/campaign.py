@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
-from carl.addresses import address_key
-from carl.jobs import queue
-from carl.records import Item, Section
+from carl.core.addresses import address_key
+from carl.core.records import Item, Section
+from carl.jobs.campaign import queue
 from carl.store import mails
 from tests.support.shop import add_customers, add_orders, add_products, configured
 

@@ -7,8 +7,8 @@ from unittest.mock import patch
 
 from airflow.sdk.api.datamodels._generated import DagRunType
 
-from carl.jobs.train import Trainer
-from carl.records import Model, Trained
+from carl.core.records import Model, Trained
+from carl.jobs.models.train import Trainer
 from dags import carl_dags
 
 
@@ -22,7 +22,7 @@ def failure(work):
 def train(score, rival_score):
     model = Model("saleability", date(2026, 1, 1), date(2025, 1, 1), date(2026, 1, 2), "recipe", b"", score)
     trainer = Trainer(model.kind, model.recipe, lambda _: Trained(model, rival_score))
-    with patch("carl.jobs.daily.trainers", return_value=[trainer]):
+    with patch("carl.jobs.campaign.daily.trainers", return_value=[trainer]):
         carl_dags.check_models.function(carl_dags.train.function())
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from carl.records import Arm
+from carl.core.records import Arm
 from carl.report.lift import Verdict, lift
 
 MEASURES = ("orders", "revenue")

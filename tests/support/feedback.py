@@ -8,7 +8,7 @@ from datetime import date
 import httpx
 from sqlalchemy import select
 
-from carl.records import Item, Section
+from carl.core.records import Item, Section
 from carl.store import mails
 from carl.store.tables import campaign, feedback
 from carl.web.app import create_app

@@ -4,7 +4,7 @@ from itertools import count
 
 from sqlalchemy import select
 
-from carl.jobs.importing import import_file
+from carl.jobs.ingest.importing import import_file
 from carl.store.tables import metadata
 
 ORDERS = "order_id,customer_id,product_id,ordered_at,quantity,unit_price"

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from carl.frames import Catalogue
+from carl.core.frames import Catalogue
 from carl.recommend.baskets import Baskets
 from carl.recommend.market import Market
 from tests.support.shop import add_orders, add_products

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from carl import settings
-from carl.addresses import address_key
+from carl.core.addresses import address_key
 from carl.store.database import insert
 from carl.store.tables import shop
 from tests.support.services import CARL

@@ -12,12 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from carl import settings
-from carl.bundled import bundled
 from carl.compose.links import tagged
 from carl.compose.message import Composer
 from carl.compose.text import one_line
-from carl.errors import CarlError
-from carl.records import Item, Mail, Product, Section
+from carl.core.bundled import bundled
+from carl.core.errors import CarlError
+from carl.core.records import Item, Mail, Product, Section
 
 SHOP = {
     "shop": {"name": "Podium", "address": "1 Example Street\n1234 Town", "url": "https://shop.example"},

@@ -2,10 +2,10 @@ from datetime import date
 
 import pytest
 
+from carl.core.records import Pace
 from carl.deliver import pace
+from carl.deliver.breaker import Watch
 from carl.deliver.replies import Outcome, Result, refusal
-from carl.deliver.watch import Watch
-from carl.records import Pace
 from carl.settings.campaign import Mail
 
 DAY = date(2026, 3, 1)

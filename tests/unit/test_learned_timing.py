@@ -6,7 +6,7 @@ import pytest
 
 from carl.timing import learned
 from carl.timing.rhythm import Rhythms, day_number
-from carl.timing.tries import LEAD, next_days
+from carl.timing.schedule import LEAD, next_days
 from carl.timing.weeks import Calendar, describe
 
 TODAY = date(2026, 1, 1)

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from carl.records import Arm
+from carl.core.records import Arm
 from carl.report.lift import Verdict, lift
 from tests.support.experiment import TRIALS, Trial, outcomes, simulate
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from carl.recommend import popular, ranking
+from carl.recommend.candidates import Shelf
 from carl.recommend.gower import Gower
-from carl.recommend.shelf import Shelf
 from carl.settings.recommend import Recommend
 from tests.support.market import ago, baskets, market
 

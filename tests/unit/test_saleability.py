@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from carl.boosting import Trees
 from carl.evaluate.saleability import accuracy, kappa
+from carl.learning.boosting import Trees
 from carl.recommend import saleability, seasons
 from tests.support.market import DAY, ago, market
 

@@ -10,7 +10,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 from carl.settings.sources import Files
 from carl.shop import files, table
 from carl.shop.cells import Cells
@@ -190,7 +190,7 @@ def test_two_sheets_of_orders_are_not_read_as_one(path):
 _CAPPED = """
 import resource, sys
 from pathlib import Path
-from carl.errors import CarlError
+from carl.core.errors import CarlError
 from carl.settings.sources import Files
 from carl.shop.files import open_table
 resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))

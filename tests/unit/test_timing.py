@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from carl.evaluate.timing import replay
 from carl.timing.explain import explain
 from carl.timing.rhythm import Rhythms, day_number, shop_period, spell
-from carl.timing.tries import ByPeriod, next_tries
+from carl.timing.schedule import ByPeriod, next_tries
 
 
 def rhythms(today, **customers):

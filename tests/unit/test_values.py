@@ -6,7 +6,7 @@ from email_validator import EmailNotValidError, validate_email
 from hypothesis import given
 from hypothesis import strategies as st
 
-from carl.addresses import address_key
+from carl.core.addresses import address_key
 from carl.shop import values
 
 VIENNA = ZoneInfo("Europe/Vienna")

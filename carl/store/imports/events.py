@@ -6,7 +6,7 @@ from datetime import datetime
 import pandas as pd
 from sqlalchemy import Connection, exists, func, literal, select, true
 
-from carl.addresses import digest
+from carl.core.addresses import digest
 from carl.store.database import insert
 from carl.store.imports.staging import Changes, indexed_afterwards, run, staged, update_statistics
 from carl.store.tables.feedback import forgotten

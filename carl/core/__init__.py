@@ -1,0 +1,1 @@
+"""What every layer shares: records, frames, addresses, errors and progress."""

@@ -1,0 +1,1 @@
+"""Plan, inspect and send the day's mails."""

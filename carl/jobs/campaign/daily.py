@@ -1,0 +1,31 @@
+"""The whole daily job."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+from carl.jobs.campaign.plan import plan
+from carl.jobs.campaign.scope import EVERYONE, Scope
+from carl.jobs.campaign.send import check_sendable, send
+from carl.jobs.models import forecast, recommend, remind
+from carl.jobs.models.train import Trainer, run_trainers
+from carl.jobs.workspace import Workspace
+
+
+def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
+    for job in (recommend, forecast, remind):
+        yield from job.trainers(workspace, day)
+
+
+def train(workspace: Workspace, as_of: date | None = None, if_due: bool = False) -> list[dict[str, Any]]:
+    day = as_of or workspace.today()
+    return run_trainers(workspace, trainers(workspace, day), day, if_due)
+
+
+def run(workspace: Workspace, as_of: date | None = None, scope: Scope = EVERYONE) -> dict[str, int]:
+    day, scope = scope.day(workspace, as_of), replace(scope, rehearse=scope.rehearses(workspace))
+    if not scope.rehearse:
+        check_sendable(workspace.settings)
+    train(workspace, day, if_due=True)
+    return plan(workspace, as_of, scope) | send(workspace, as_of, scope)

@@ -1,0 +1,26 @@
+"""What the operator can see of the mails, and do about them."""
+
+from collections.abc import Collection, Generator
+from typing import Any
+
+from carl.core.records import State
+from carl.jobs.workspace import Workspace
+from carl.store import mails, queue
+
+
+def status(
+    workspace: Workspace, state: State | None = None, customer_id: str | None = None
+) -> Generator[dict[str, Any]]:
+    with workspace.reading() as db:
+        yield from mails.status(db, state, customer_id)
+
+
+def clear_rehearsal(workspace: Workspace) -> None:
+    with workspace.writing(lock="plan") as db:
+        mails.clear_rehearsal(db)
+
+
+def requeue(workspace: Workspace, states: Collection[State], customer_ids: Collection[str] = ()) -> int:
+    with workspace.writing() as db:
+        queue.take_turn(db)
+        return queue.requeue(db, queue.find(db, states, customer_ids, workspace.today()), "requeued by the operator")

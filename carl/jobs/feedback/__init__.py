@@ -1,0 +1,1 @@
+"""Act on what comes back from recipients and relays, and report the results."""

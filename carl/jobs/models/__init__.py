@@ -1,0 +1,1 @@
+"""Train the models, apply them to stored data, and backtest them."""

@@ -1,0 +1,97 @@
+"""What to remind each customer of, and the training of learned reminders."""
+
+import logging
+from collections.abc import Iterator
+from datetime import date, timedelta
+from functools import partial
+
+import pandas as pd
+
+from carl.core import progress
+from carl.core.frames import Catalogue
+from carl.core.records import Model, Trained
+from carl.jobs.models.catalogue import load_catalogue
+from carl.jobs.models.train import Trainer
+from carl.jobs.workspace import Workspace
+from carl.learning.sampling import stable_sample
+from carl.remind import lists
+from carl.remind.browsing import MEMORY_DAYS, Browsing
+from carl.remind.choices import HISTORY_DAYS, Choices
+from carl.remind.explain import explain
+from carl.remind.learned import Learned, fit_weights
+from carl.remind.products import Shelf
+from carl.remind.strategies import STRATEGIES, Strategy
+from carl.store import behaviour, history, models
+
+log = logging.getLogger(__name__)
+
+KIND, RECIPE = "reminders", "logit 1"
+_TRAINING_SAMPLE = 10_000
+_EXPLAINED = 4
+
+
+class Reminder:
+    def __init__(self, workspace: Workspace, day: date, catalogue: Catalogue) -> None:
+        self.workspace, self.day, self.settings = workspace, day, workspace.settings.remind
+        self.shelf = Shelf(catalogue)
+        self.untrained = False
+        self.strategy: Strategy = STRATEGIES.get(self.settings.strategy) or self._learned()
+
+    def reminders(self, customer_ids: list[str], top: int) -> pd.DataFrame:
+        return lists.reminders(self._browsing(customer_ids), self.strategy, self.settings, top)
+
+    def explain(self, customer_id: str) -> list[str]:
+        browsing = self._browsing([customer_id])
+        lines = explain(browsing, self.strategy, self.settings, _EXPLAINED)
+        if self.untrained and not browsing.bought.all():
+            lines.append("No reminder model is trained yet, so fixed weights stand in.")
+        return lines
+
+    def _learned(self) -> Learned:
+        with self.workspace.reading() as db:
+            model = models.current(db, KIND, RECIPE, self.day)
+        self.untrained = model is None
+        return Learned.load(model.payload, self.shelf) if model else Learned.stand_in(self.shelf)
+
+    def _browsing(self, customer_ids: list[str]) -> Browsing:
+        with self.workspace.reading() as db:
+            events = behaviour.activity(db, customer_ids, self.day - timedelta(MEMORY_DAYS), self.day)
+        return Browsing.of(events, self.shelf, pd.Timestamp(self.day))
+
+
+def reminder_lists(workspace: Workspace, as_of: date | None, top: int) -> Iterator[pd.DataFrame]:
+    """Every customer's reminders, a block at a time."""
+    day = as_of or workspace.today()
+    reminder = Reminder(workspace, day, load_catalogue(workspace, day))
+    with workspace.reading() as db:
+        browsers = sorted(behaviour.browsers(db, day - timedelta(MEMORY_DAYS), day))
+    if not browsers:
+        log.warning("Nobody has browsed in the %d days before %s, so there are no reminders.", MEMORY_DAYS, day)
+    elif reminder.untrained:
+        log.warning("No reminder model is trained, so fixed weights stand in; `carl train` trains one if it can.")
+    progress.step(f"Listing reminders for {len(browsers):,} customers")
+    return (reminder.reminders(block, top) for block in history.blocks(browsers))
+
+
+def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
+    if workspace.settings.remind.strategy == "learned":
+        yield Trainer(KIND, RECIPE, partial(_train, workspace, day))
+
+
+def _train(workspace: Workspace, day: date, current: Model | None) -> Trained | None:
+    since = day - timedelta(HISTORY_DAYS)
+    with workspace.reading() as db:
+        events = behaviour.activity(db, stable_sample(behaviour.browsers(db, since, day), _TRAINING_SAMPLE), since, day)
+    if events.empty:
+        return None
+    now = Browsing.of(events, Shelf(load_catalogue(workspace, day)), pd.Timestamp(day))
+    choices = Choices.of(events, now, day, workspace.settings.remind)
+    learned = Learned.fit(choices, now)
+    if learned is None:
+        return None
+    # The latest purchases are held back: the current model was trained before they happened.
+    score = choices.held_back_score(fit_weights(choices, choices.earlier))
+    rival = choices.held_back_score(Learned.load(current.payload, now.shelf).weights) if current else None
+    start, due = day - timedelta(int(choices.morning.max())), day + timedelta(choices.step)
+    metrics = {"score": "mean reciprocal rank", "purchases": int(choices.hits.sum())}
+    return Trained(Model(KIND, day, start, due, RECIPE, learned.dump(now.shelf), score, metrics), rival)

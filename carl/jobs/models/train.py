@@ -1,0 +1,64 @@
+"""Train the models, and keep a new one only if it is not clearly worse than the current one."""
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from typing import Any
+
+from carl.core import progress
+from carl.core.records import Model, Trained
+from carl.jobs.workspace import Workspace
+from carl.store import models
+
+log = logging.getLogger(__name__)
+
+CLEARLY_WORSE = 0.1  # As a share of the current model's score.
+RETRY = timedelta(days=28)
+KEPT = "kept the current model"
+
+
+@dataclass(frozen=True)
+class Trainer:
+    kind: str
+    recipe: str
+    train: Callable[[Model | None], Trained | None]  # Takes the current model; gives None for too little history.
+
+
+def run_trainers(workspace: Workspace, trainers: Iterable[Trainer], day: date, if_due: bool) -> list[dict[str, Any]]:
+    """One row a model. `trainers` is read lazily, so a later one can build on what an earlier one stored."""
+    return [_run(workspace, trainer, day, if_due) for trainer in trainers]
+
+
+def _run(workspace: Workspace, trainer: Trainer, day: date, if_due: bool) -> dict[str, Any]:
+    with workspace.reading() as db:
+        current = models.current(db, trainer.kind, trainer.recipe, day)
+    if current and if_due and day < current.due_on:
+        return _row(trainer.kind, "not due", current)
+    progress.step(f"Training the {trainer.kind} model")
+    trained = trainer.train(current)
+    if trained is None:
+        log.warning(
+            "There is too little history to train the %s model; Carl carries on without a new one.", trainer.kind
+        )
+        return _row(trainer.kind, "too little history", current)
+    outcome, model = "trained", trained.model
+    if current and _clearly_worse(trained):
+        scores = trained.model.score, trained.rival_score
+        log.warning("The new %s model scores %.3f against %.3f, so the current one stays.", trainer.kind, *scores)
+        outcome, model = KEPT, replace(current, due_on=max(current.due_on, day + RETRY))
+    with workspace.writing() as db:
+        models.save(db, model)
+    return _row(trainer.kind, outcome, model)
+
+
+def _clearly_worse(trained: Trained) -> bool:
+    new, old = trained.model.score, trained.rival_score
+    return new is not None and old is not None and new < old - CLEARLY_WORSE * abs(old)
+
+
+def _row(kind: str, outcome: str, model: Model | None) -> dict[str, Any]:
+    facts = {name: getattr(model, name, None) for name in ("window_start", "as_of", "due_on", "score")}
+    figures = model.metrics if model else {}
+    shown = (f"{name} {value:.3f}" for name, value in figures.items() if isinstance(value, float))
+    return {"model": kind, "outcome": outcome, **facts, "measure": figures.get("score"), "figures": ", ".join(shown)}

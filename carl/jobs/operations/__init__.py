@@ -1,0 +1,1 @@
+"""Keep an installation healthy: checks, privacy requests and scheduled runs."""

@@ -1,0 +1,79 @@
+"""Hand over or erase one person's data, and let old data expire."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from email.parser import HeaderParser
+from email.utils import parseaddr
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection
+
+from carl.core import progress
+from carl.core.addresses import address_key, digest
+from carl.core.errors import CarlError
+from carl.jobs.workspace import Workspace
+from carl.store import history, notices, people, recipients
+from carl.store.imports.staging import LOCK
+from carl.store.people import Person
+
+
+def export_customer(workspace: Workspace, who: str) -> dict[str, list[dict[str, Any]]]:
+    """`who` is a customer id or an email address."""
+    with workspace.reading() as db:
+        found = people.records(db, people.find(db, who.strip()))
+    if not any(found.values()):
+        raise _unknown(who)
+    return found
+
+
+def forget_customer(workspace: Workspace, who: str) -> dict[str, int]:
+    """Counts what was erased, which is nothing if the person has been forgotten before."""
+    progress.step("Erasing the customer")
+    with workspace.writing((LOCK, "plan")) as db:  # Else an import or plan under way could put the person back.
+        person = people.find(db, who.strip())
+        if not any(people.records(db, person).values()):
+            if not _was_forgotten(db, who.strip()):
+                raise _unknown(who)
+            return {}
+        # Before the commit: afterwards nothing would say whose files they are.
+        files = _delete([file for mail in _mails_to(workspace, person) for file in (mail.with_suffix(".html"), mail)])
+        return people.erase(db, person) | {"outbox_files": files}
+
+
+def expire(workspace: Workspace) -> dict[str, int]:
+    keep, now = workspace.settings.privacy, workspace.now()
+    progress.step("Deleting expired data")
+    with workspace.writing() as db:
+        events = people.delete_events(db, history.midnight(workspace.today() - timedelta(keep.keep_events_days)))
+        payloads = notices.clear_payloads(db, now - timedelta(keep.keep_payloads_days))
+    written_before = (now - timedelta(keep.keep_outbox_days)).timestamp()
+    old = [file for file in _outbox(workspace, ".eml", ".html") if file.stat().st_mtime < written_before]
+    return {"events": events, "payloads": payloads, "outbox_files": _delete(old)}
+
+
+def _unknown(who: str) -> CarlError:
+    return CarlError(f"Carl holds nothing on a customer with the id or address {who!r}.")
+
+
+def _was_forgotten(db: Connection, who: str) -> bool:
+    return bool(recipients.forgotten(db, [digest(who), digest(address_key(who) or who)]))
+
+
+def _outbox(workspace: Workspace, *suffixes: str) -> Iterator[Path]:
+    return (file for file in workspace.home.glob("outbox/*") if file.suffix in suffixes and file.is_file())
+
+
+def _mails_to(workspace: Workspace, person: Person) -> Iterator[Path]:
+    """By their To header, because files outlive a rehearsal's rows."""
+    for file in _outbox(workspace, ".eml"):
+        head = file.read_text(encoding="utf-8", errors="replace").partition("\n\n")[0]
+        if address_key(parseaddr(HeaderParser().parsestr(head).get("To", ""))[1]) in person.addresses:
+            yield file
+
+
+def _delete(files: list[Path]) -> int:
+    present = [file for file in files if file.exists()]
+    for file in present:
+        file.unlink(missing_ok=True)
+    return len(present)

@@ -1,0 +1,1 @@
+"""What the models share: their protocol, boosted trees, sampling and array helpers."""
