@@ -11,45 +11,45 @@ from benchmarks.harness import Bench, Row, timed
 from carl.core.frames import Catalogue
 from carl.remind import lists
 from carl.remind.browsing import Browsing
-from carl.remind.learned import STAND_IN, Learned
-from carl.remind.products import Shelf
+from carl.remind.learned import STAND_IN, LearnedReminders
+from carl.remind.products import ProductIndex
 from carl.remind.strategies import STRATEGIES
-from carl.settings.behaviour import Remind
+from carl.settings.behaviour import RemindSettings
 from carl.store.history import BLOCK
 
 TOP, SAMPLE = 4, 300
-SETTINGS = Remind()
+SETTINGS = RemindSettings()
 
 
 def measure(bench: Bench) -> Iterator[Row]:
     """Both sides start from frames in memory and the same TF-IDF vectors. The baseline runs on a sample."""
-    shelf, events = _load(bench, max(int(100_000 * bench.scale), 1000))
+    index, events = _load(bench, max(int(100_000 * bench.scale), 1000))
     now = pd.Timestamp(date.today())
     events = events[(events["occurred_at"] >= now - pd.Timedelta(days=90)) | (events["action"] == "purchase")]
     numbers, customers = pd.factorize(events["customer_id"], sort=True)
     blocks, sample = [block for _, block in events.groupby(numbers // BLOCK)], events[numbers < SAMPLE]
-    products = shelf.catalogue.products[["category"]].assign(row=np.arange(shelf.vectors.shape[0]))
+    products = index.catalogue.products[["category"]].assign(row=np.arange(index.vectors.shape[0]))
     for name in (*STRATEGIES, "learned"):
-        found, seconds = timed(partial(_carl, name, blocks, shelf, now))
-        expected, slow = timed(partial(_baseline, name, sample, products, shelf.vectors, now))
+        found, seconds = timed(partial(_carl, name, blocks, index, now))
+        expected, slow = timed(partial(_baseline, name, sample, products, index.vectors, now))
         found = found[found["customer_id"].isin(customers[:SAMPLE])]
         assert found.groupby("customer_id")["product_id"].agg(list).to_dict() == expected, name
         work = f"Reminder lists by {name} for {len(customers):,} customers"
         yield Row(work, "pandas, a customer at a time", seconds, slow * len(customers) / SAMPLE, target=50)
 
 
-def _load(bench: Bench, customers: int) -> tuple[Shelf, pd.DataFrame]:
+def _load(bench: Bench, customers: int) -> tuple[ProductIndex, pd.DataFrame]:
     folder = bench.shop(customers)
     products = pd.read_csv(folder / "products.csv", index_col="product_id").sort_index()
     products = products.assign(family=products.index, available=True, description="")
     events = pd.read_csv(folder / "events.csv", parse_dates=["occurred_at"]).assign(session_id=pd.Series(dtype="str"))
-    return Shelf(Catalogue(products, products[[]])), events
+    return ProductIndex(Catalogue(products, products[[]])), events
 
 
-def _carl(name: str, blocks: list[pd.DataFrame], shelf: Shelf, now: pd.Timestamp) -> pd.DataFrame:
-    """Learned works out every signal, though the stand-in's weights spare the baseline most of them."""
-    strategy = STRATEGIES.get(name) or Learned.stand_in(shelf)
-    return pd.concat(lists.reminders(Browsing.of(block, shelf, now), strategy, SETTINGS, TOP) for block in blocks)
+def _carl(name: str, blocks: list[pd.DataFrame], index: ProductIndex, now: pd.Timestamp) -> pd.DataFrame:
+    """LearnedReminders works out every signal, though the stand-in's weights spare the baseline most of them."""
+    strategy = STRATEGIES.get(name) or LearnedReminders.stand_in(index)
+    return pd.concat(lists.reminders(Browsing.of(block, index, now), strategy, SETTINGS, TOP) for block in blocks)
 
 
 def _baseline(name, events, products, vectors, now) -> dict[str, list[str]]:

@@ -39,7 +39,7 @@ class Offer(NamedTuple):
     because: str
 
 
-class Group(NamedTuple):
+class ShownSection(NamedTuple):
     name: Section
     heading: str
     offers: list[Offer]
@@ -72,7 +72,7 @@ class Content:
             "unsubscribe_url": f"{self._base_url(mail)}/u/{mail.unsubscribe_token or PREVIEW_TOKEN}",
         }
 
-    def _sections(self, mail: Mail, products: Mapping[str, Product], language: Language) -> list[Group]:
+    def _sections(self, mail: Mail, products: Mapping[str, Product], language: Language) -> list[ShownSection]:
         """In the order of their first items, so that the best product leads under a heading that is true of it."""
         offers: dict[Section, list[Offer]] = {}
         for item in mail.items:
@@ -82,7 +82,7 @@ class Content:
                 offers.setdefault(item.section, []).append(Offer(card, self._link(mail, item, card), because))
         if not offers:
             raise CarlError(f"The mail for customer {mail.customer_id} has no product with an http(s) URL.")
-        return [Group(section, language.say(f"heading.{section}"), found) for section, found in offers.items()]
+        return [ShownSection(section, language.say(f"heading.{section}"), found) for section, found in offers.items()]
 
     def _link(self, mail: Mail, item: Item, card: Card) -> str:
         if not mail.click_token:

@@ -16,7 +16,7 @@ from carl.compose.text import one_line
 from carl.core.bundled import bundled
 from carl.core.errors import CarlError
 from carl.core.templating import environment
-from carl.settings.campaign import Shop
+from carl.settings.campaign import ShopSettings
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,7 @@ class Brand:
     ink: str  # For text on that colour.
 
 
-def brand(shop: Shop, language: Language) -> Brand:
+def brand(shop: ShopSettings, language: Language) -> Brand:
     name = one_line(shop.name) or language.say("unnamed_shop")
     address = ", ".join(filter(None, (one_line(line).rstrip(",") for line in (shop.address or "").splitlines())))
     return Brand(name, address, web_url(shop.url), web_url(shop.logo_url), shop.color, _ink(shop.color))

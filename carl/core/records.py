@@ -82,7 +82,7 @@ class Mail:
 
 
 @dataclass(frozen=True, slots=True)
-class Waiting:
+class QueuedMail:
     """A queued mail, with what is true of its customer now."""
 
     mail_id: int

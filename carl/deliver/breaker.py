@@ -8,7 +8,7 @@ _SHORTEST_PAUSE = 0.05
 _LONGEST_PAUSE = 2.0
 
 
-class Watch:
+class CircuitBreaker:
     def __init__(self) -> None:
         self.pause = 0.0
         self.stop: str | None = None

@@ -11,7 +11,7 @@ from carl.core.errors import CarlError
 from carl.core.records import Envelope
 from carl.deliver.relay import Relay
 from carl.deliver.replies import Outcome, Result
-from carl.settings.campaign import Mail
+from carl.settings.campaign import MailSettings
 
 T = TypeVar("T")
 _CLOSING_SECONDS = 3
@@ -22,7 +22,7 @@ _QUICK_SECONDS = 0.01
 class Pool(Generic[T]):
     """A connection that the relay turns away is not tried again, so the pool shrinks to what the relay allows."""
 
-    def __init__(self, settings: Mail) -> None:
+    def __init__(self, settings: MailSettings) -> None:
         self.size, self.busy = settings.connections, 0
         self._quick = False  # Whether the latest mail took about as little time as recording it does.
         self._work: SimpleQueue[tuple[T, Callable[[], Envelope]] | None] = SimpleQueue()

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 from carl.core.errors import CarlError
 from carl.core.records import Envelope
 from carl.deliver.replies import Outcome, Result, refusal
-from carl.settings.campaign import Mail, is_loopback
+from carl.settings.campaign import MailSettings, is_loopback
 
 # RFC 5321, 4.5.3.2. Giving up early on the final reply would only turn sent mails into unknown ones.
 REPLY_SECONDS = 300
@@ -27,7 +27,7 @@ class Refused(Exception):  # noqa: N818
 
 
 class Relay:
-    def __init__(self, settings: Mail, patience: float = REPLY_SECONDS) -> None:
+    def __init__(self, settings: MailSettings, patience: float = REPLY_SECONDS) -> None:
         if settings.url is None:
             raise CarlError("No relay is set; set CARL_MAIL__URL.")
         self._url = urlsplit(settings.url.get_secret_value())
@@ -183,7 +183,7 @@ def _wait_up_to(smtp: smtplib.SMTP, seconds: float) -> None:
         smtp.sock.settimeout(seconds)
 
 
-def send_once(settings: Mail, envelope: Envelope) -> None:
+def send_once(settings: MailSettings, envelope: Envelope) -> None:
     """Send one message that is no part of a campaign."""
     with closing(Relay(settings)) as relay:
         outcome = relay.deliver(envelope)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from carl.demo.assortment import make_families, make_products
 from carl.demo.clubs import make_clubs, make_occasions
-from carl.demo.trade import make_events, make_orders, make_shortlists
+from carl.demo.orders import make_events, make_orders, make_shortlists
 
 CUSTOMERS = 3000
 SHOP_URL = "https://awards.example"

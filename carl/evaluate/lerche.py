@@ -21,9 +21,9 @@ from carl.learning.arrays import Array, spread
 from carl.learning.sampling import fold
 from carl.remind import lists, strategies
 from carl.remind.browsing import IDLE, MEMORY_DAYS, Browsing, least, places
-from carl.remind.products import Shelf
+from carl.remind.products import ProductIndex
 from carl.settings import Settings
-from carl.settings.behaviour import Remind
+from carl.settings.behaviour import RemindSettings
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class Cases:
 
     name: str
     browsing: Browsing
-    settings: Remind
+    settings: RemindSettings
     customer: Array
     target: Array
 
@@ -74,12 +74,12 @@ def backtest(history: History, settings: Settings) -> Iterator[Result]:
     if history.events.empty:
         return
     end = history.events["occurred_at"].max().normalize() + pd.Timedelta(days=1)
-    whole = Browsing.of(history.events, Shelf(history.catalogue), end, memory_days=(end - pd.Timestamp(0)).days)
+    whole = Browsing.of(history.events, ProductIndex(history.catalogue), end, memory_days=(end - pd.Timestamp(0)).days)
     tested, training = split(whole)
     if not len(tested):
         return
     variants, everyone = list(make_cases(whole, tested, settings.remind)), np.arange(len(tested))
-    counts = np.bincount(whole.shelf.family[whole.product[training]], minlength=1)
+    counts = np.bincount(whole.index.family[whole.product[training]], minlength=1)
     popular = comparisons.best_columns(sparse.csr_array(counts[None, :]), 2 * TOP)[0]
     runs: dict[str, list[pd.DataFrame]] = {cases.name: [] for cases in variants}
     for cases in variants:
@@ -104,11 +104,11 @@ def split(whole: Browsing) -> tuple[Array, Array]:
     return np.sort(np.random.default_rng(0).permutation(tested)[:_MOST_CASES]), training
 
 
-def make_cases(whole: Browsing, tested: Array, settings: Remind) -> Iterator[Cases]:
+def make_cases(whole: Browsing, tested: Array, settings: RemindSettings) -> Iterator[Cases]:
     first = np.searchsorted(whole.owner, whole.owner[tested])
     case, offset = spread(tested - first)
     event, purchase = first[case] + offset, tested[case]
-    age, family = whole.age[event] - whole.age[purchase], whole.shelf.family[whole.product]
+    age, family = whole.age[event] - whole.age[purchase], whole.index.family[whole.product]
     # An order line has no session id, so the purchase belongs to whichever session was still open.
     session = np.unique(case * len(whole.session) + whole.session[event], return_inverse=True)[1]
     current = np.isin(session, session[age < IDLE / np.timedelta64(1, "D")])
@@ -123,7 +123,7 @@ def make_cases(whole: Browsing, tested: Array, settings: Remind) -> Iterator[Cas
     ):
         rows, ids = event[kept], pd.RangeIndex(len(tested)).astype("str")
         browsing = Browsing(
-            whole.shelf, ids, case[kept], whole.product[rows], whole.action[rows], age[kept] + _MOMENT, session[kept]
+            whole.index, ids, case[kept], whole.product[rows], whole.action[rows], age[kept] + _MOMENT, session[kept]
         )
         yield Cases(f"p = {settings.sessions}, {name}", browsing, chosen, whole.owner[tested], family[tested])
 
@@ -137,7 +137,7 @@ def _reminders(cases: Cases, popular: Array) -> Lists:
             allowed = ~(outdated & filtered)
             listed, place = lists.ranked(browsing, strategy(browsing, allowed, cases.settings), TOP)
             found = np.full((len(cases.target), TOP), -1)
-            found[browsing.interest_owner[listed], place] = browsing.shelf.family[browsing.interest_product[listed]]
+            found[browsing.interest_owner[listed], place] = browsing.index.family[browsing.interest_product[listed]]
             yield (f"FF({NAMES[key]})", _filled(found, popular)) if filtered else (NAMES[key], found)
 
 
@@ -154,7 +154,7 @@ def _simple(cases: Cases, popular: Array) -> Lists:
     yield "popularity", np.tile(popular[:TOP], (len(cases.target), 1))
     views = np.flatnonzero(browsing.viewed)
     last_view = cases.matrix(views[np.diff(browsing.owner[views], append=-1) != 0])
-    similar = comparisons.similarity(browsing.shelf.vectors[np.unique(browsing.shelf.family, return_index=True)[1]])
+    similar = comparisons.similarity(browsing.index.vectors[np.unique(browsing.index.family, return_index=True)[1]])
     yield "Similarity", recommend(similar, last_view, last_view)[1]
     yield "Similarity Personalized", recommend(similar, cases.history)[0]
 
@@ -197,5 +197,5 @@ def _results(cases: Cases, outcomes: pd.DataFrame) -> Iterator[Result]:
 
 
 def _baskets(browsing: Browsing, row: Array, events: Array, rows: int) -> sparse.csr_array:
-    family = browsing.shelf.family
+    family = browsing.index.family
     return baskets(row[events], family[browsing.product[events]], (rows, family.max() + 1))

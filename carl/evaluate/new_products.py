@@ -18,10 +18,10 @@ from carl.evaluate.trials import Replay, Trial
 from carl.learning.arrays import Array
 from carl.recommend import ranking, tastes
 from carl.recommend.baskets import Baskets
-from carl.recommend.candidates import Shelf
+from carl.recommend.candidates import CandidateIndex
 from carl.recommend.ranker import HORIZON, SLOTS
 from carl.settings import Settings
-from carl.settings.recommend import Recommend
+from carl.settings.recommend import RecommendSettings
 
 _MORNINGS = 6
 _ALS_FADE = 14
@@ -45,12 +45,12 @@ def backtest(history: History, settings: Settings) -> Iterator[Result]:
         yield Result("all new products", name, "assortment shown", _shown(lists))
 
 
-def _methods(replay: Replay, settings: Recommend) -> dict[str, Method]:
+def _methods(replay: Replay, settings: RecommendSettings) -> dict[str, Method]:
     def carl(strategy: str) -> Method:
         return partial(replay.listed, settings=settings.model_copy(update={"strategy": strategy}))
 
     def by_saleability(trial: Trial) -> pd.DataFrame:
-        return _by(lambda shelf, _: shelf.saleability, replay.shelf(trial, settings), trial)
+        return _by(lambda index, _: index.saleability, replay.index(trial, settings), trial)
 
     methods: dict[str, Method] = {
         "chance": _by_chance,
@@ -66,17 +66,17 @@ def _methods(replay: Replay, settings: Recommend) -> dict[str, Method]:
 
 def _by_chance(trial: Trial) -> pd.DataFrame:
     rng = np.random.default_rng(0)
-    return _by(lambda shelf, baskets: rng.random((len(baskets), len(shelf))), _shuffled(trial), trial)
+    return _by(lambda index, baskets: rng.random((len(baskets), len(index))), _shuffled(trial), trial)
 
 
 def _by_popularity(days: int, trial: Trial) -> pd.DataFrame:
     buyers = trial.market.sold("buyers", trial.market.day - timedelta(days), trial.market.day)
-    return _by(lambda shelf, _: buyers[shelf.families], _shuffled(trial), trial)
+    return _by(lambda index, _: buyers[index.families], _shuffled(trial), trial)
 
 
-def _by_similarity(settings: Recommend, trial: Trial) -> pd.DataFrame:
-    shelf = _shuffled(trial, weights=settings.weights, similarity_weight=1)
-    return ranking.new_products(shelf, trial.buyers, SLOTS, ranking.blend)
+def _by_similarity(settings: RecommendSettings, trial: Trial) -> pd.DataFrame:
+    index = _shuffled(trial, weights=settings.weights, similarity_weight=1)
+    return ranking.new_products(index, trial.buyers, SLOTS, ranking.blend)
 
 
 def _by_als(trial: Trial) -> pd.DataFrame:
@@ -89,30 +89,34 @@ def _by_als(trial: Trial) -> pd.DataFrame:
         model = AlternatingLeastSquares(factors=16, regularization=20, alpha=10, iterations=10, random_state=0)
         model.fit(sparse.csr_matrix(bought.tocoo()), show_progress=False)
 
-    def scores(shelf: Shelf, baskets: Baskets) -> Array:
+    def scores(index: CandidateIndex, baskets: Baskets) -> Array:
         customers = model.user_factors[everyone.customer_ids.get_indexer(baskets.customer_ids)]
-        return np.asarray(customers @ model.item_factors[shelf.families].T)
+        return np.asarray(customers @ model.item_factors[index.families].T)
 
     return _by(scores, _shuffled(trial), trial)
 
 
-def _shuffled(trial: Trial, **settings: Any) -> Shelf:
+def _shuffled(trial: Trial, **settings: Any) -> CandidateIndex:
     """A shelf in random order, so that a baseline's ties are not broken by s."""
-    return Shelf(trial.market, np.random.default_rng(0).random(len(trial.market.families)), Recommend(**settings))
+    return CandidateIndex(
+        trial.market, np.random.default_rng(0).random(len(trial.market.families)), RecommendSettings(**settings)
+    )
 
 
-def _by(scores: Callable[[Shelf, Baskets], Array], shelf: Shelf, trial: Trial) -> pd.DataFrame:
+def _by(scores: Callable[[CandidateIndex, Baskets], Array], index: CandidateIndex, trial: Trial) -> pd.DataFrame:
     """Each buyer's highest scores among the families that they have not bought, in the nearest variant."""
 
-    def strategy(shelf: Shelf, baskets: Baskets, top: int) -> pd.DataFrame:
-        owned = shelf.owned(baskets)
-        table = np.where(owned, -np.inf, scores(shelf, baskets))
-        slots = np.argsort(-table, axis=1, kind="stable")[:, :top]
-        customer, place = np.nonzero(~np.take_along_axis(owned, slots, axis=1))
-        slot = slots[customer, place]
-        return shelf.match(baskets, customer, slot).assign(customer=customer, slot=slot, score=table[customer, slot])
+    def strategy(index: CandidateIndex, baskets: Baskets, top: int) -> pd.DataFrame:
+        owned = index.owned(baskets)
+        table = np.where(owned, -np.inf, scores(index, baskets))
+        candidates = np.argsort(-table, axis=1, kind="stable")[:, :top]
+        customer, place = np.nonzero(~np.take_along_axis(owned, candidates, axis=1))
+        candidate = candidates[customer, place]
+        return index.match(baskets, customer, candidate).assign(
+            customer=customer, candidate=candidate, score=table[customer, candidate]
+        )
 
-    return ranking.new_products(shelf, trial.buyers, SLOTS, strategy)
+    return ranking.new_products(index, trial.buyers, SLOTS, strategy)
 
 
 def _shown(lists: list[tuple[Trial, pd.DataFrame]]) -> Estimate:

@@ -10,12 +10,12 @@ import pandas as pd
 from carl.evaluate import reminders, timing
 from carl.evaluate.history import History
 from carl.evaluate.trials import Replay, Trial
-from carl.evaluate.tuning import Changes, Options, Play, Question, changed, total
+from carl.evaluate.tuning import Options, Overrides, Play, Question, changed, total
 from carl.recommend.ranker import HORIZON, SLOTS
 from carl.settings import Settings
-from carl.settings.behaviour import Remind, Timing
-from carl.settings.group import Group
-from carl.settings.recommend import Recommend
+from carl.settings.behaviour import RemindSettings, TimingSettings
+from carl.settings.group import SettingsGroup
+from carl.settings.recommend import RecommendSettings
 from carl.timing import learned
 from carl.timing.rhythm import Rhythms, shop_period
 from carl.timing.schedule import ByPeriod
@@ -23,7 +23,7 @@ from carl.timing.schedule import ByPeriod
 _MORNINGS = 12
 _HITS = f"hit@{SLOTS}"
 
-G = TypeVar("G", bound=Group)
+G = TypeVar("G", bound=SettingsGroup)
 
 
 class Questions:
@@ -72,20 +72,20 @@ class Questions:
         return Question("timing", options, earlier, later, "F1", timing.f1)
 
     def reminders(self, settings: Settings) -> Question | None:
-        def hits(days: list[date], values: Remind) -> pd.DataFrame:
+        def hits(days: list[date], values: RemindSettings) -> pd.DataFrame:
             return _counted(reminders.mail_hits(self._history, values, days).set_index("customer_id")["hit"])
 
         periods = _thirds(reminders.mail_cutoffs(self._history))
         if not periods:
             return None
         options: Options = {
-            ("strategy",): get_args(Remind.model_fields["strategy"].annotation),
+            ("strategy",): get_args(RemindSettings.model_fields["strategy"].annotation),
             ("category_filter",): (True, False),
         }
         earlier, later = (_playing(partial(hits, days), settings.remind) for days in periods)
         return Question("remind", options, earlier, later, _HITS, _hit_rate)
 
-    def _new_products(self, settings: Settings, options: Options, fixed: Changes) -> Question | None:
+    def _new_products(self, settings: Settings, options: Options, fixed: Overrides) -> Question | None:
         if not (self._replays and all(trials for _, trials in self._replays)):
             return None
         earlier, later = (
@@ -100,7 +100,7 @@ def _thirds(days: list[date]) -> list[list[date]]:
     return [days[:middle], days[middle:]] if middle else []
 
 
-def _with(group: G, changes: Changes) -> G:
+def _with(group: G, changes: Overrides) -> G:
     return type(group)(**changed(group.model_dump(), changes))
 
 
@@ -110,16 +110,16 @@ def _playing(play: Callable[[G], pd.DataFrame], group: G) -> Play:
     return lambda changes: once(_with(group, changes).model_dump_json())
 
 
-def _listed_hits(replay: Replay, trials: list[Trial], values: Recommend) -> pd.DataFrame:
+def _listed_hits(replay: Replay, trials: list[Trial], values: RecommendSettings) -> pd.DataFrame:
     return _counted(pd.concat([trial.hits(replay.listed(trial, values)) for trial in trials]))
 
 
-def _timing(rhythms: Rhythms, start: int) -> Callable[[Timing], pd.DataFrame]:
+def _timing(rhythms: Rhythms, start: int) -> Callable[[TimingSettings], pd.DataFrame]:
     past = rhythms.on(start)
     trees, by_period = learned.fit(past), ByPeriod(shop_period(past))
 
-    def play(values: Timing) -> pd.DataFrame:
-        strategy = learned.Learned(trees, values.floor) if trees and values.strategy == "learned" else by_period
+    def play(values: TimingSettings) -> pd.DataFrame:
+        strategy = learned.LearnedTiming(trees, values.floor) if trees and values.strategy == "learned" else by_period
         return timing.replay(rhythms, {start: strategy})
 
     return play

@@ -12,11 +12,11 @@ from carl.evaluate.intervals import Result, share
 from carl.remind import lists
 from carl.remind.browsing import Browsing
 from carl.remind.choices import HORIZON, Choices
-from carl.remind.learned import Learned
-from carl.remind.products import Shelf
+from carl.remind.learned import LearnedReminders
+from carl.remind.products import ProductIndex
 from carl.remind.strategies import STRATEGIES, Strategy
 from carl.settings import Settings
-from carl.settings.behaviour import Remind
+from carl.settings.behaviour import RemindSettings
 
 SLOTS = 4
 NAMES = {"irec": "IRec", "iint": "IInt", "isim": "ISim", "ssim": "SSim", "learned": "learned"}
@@ -38,12 +38,12 @@ def mail_cutoffs(history: History) -> list[date]:
     return late_cutoffs(_looks(history), _CUTOFFS, _horizon(history), _horizon(history))
 
 
-def mail_hits(history: History, settings: Remind, cutoffs: list[date]) -> pd.DataFrame:
+def mail_hits(history: History, settings: RemindSettings, cutoffs: list[date]) -> pd.DataFrame:
     """A row for each buyer and cutoff: customer_id, whether a purchase was listed (hit), and whether it could be."""
-    shelf, horizon = Shelf(history.catalogue), timedelta(_horizon(history))
-    firsts, buyers = _first_purchases(history, shelf), []
+    index, horizon = ProductIndex(history.catalogue), timedelta(_horizon(history))
+    firsts, buyers = _first_purchases(history, index), []
     for day in cutoffs:
-        now = Browsing.of(history.events, shelf, morning := pd.Timestamp(day))
+        now = Browsing.of(history.events, index, morning := pd.Timestamp(day))
         allowed, interests = lists.allowed(now, settings), now.interest_names
         listed, _ = lists.ranked(now, _strategy(history, now, day, settings)(now, allowed, settings), SLOTS)
         bought = firsts[firsts.between(morning, morning + horizon, "left")].index
@@ -53,18 +53,20 @@ def mail_hits(history: History, settings: Remind, cutoffs: list[date]) -> pd.Dat
     return pd.concat(buyers, ignore_index=True) if buyers else pd.DataFrame(columns=["customer_id", "hit", "candidate"])
 
 
-def _first_purchases(history: History, shelf: Shelf) -> "pd.Series[Any]":
+def _first_purchases(history: History, index: ProductIndex) -> "pd.Series[Any]":
     """When each customer first bought each family."""
     purchases = history.events[history.events["action"] == "purchase"]
-    product = shelf.locate(purchases["product_id"])
-    known = purchases[product >= 0].assign(family=shelf.family[product[product >= 0]])
+    product = index.locate(purchases["product_id"])
+    known = purchases[product >= 0].assign(family=index.family[product[product >= 0]])
     return known.groupby(["customer_id", "family"])["occurred_at"].min()
 
 
-def _strategy(history: History, now: Browsing, day: date, settings: Remind) -> Strategy:
+def _strategy(history: History, now: Browsing, day: date, settings: RemindSettings) -> Strategy:
     if settings.strategy in STRATEGIES:
         return STRATEGIES[settings.strategy]
-    return Learned.fit(Choices.of(history.events, now, day, settings), now) or Learned.stand_in(now.shelf)
+    return LearnedReminders.fit(Choices.of(history.events, now, day, settings), now) or LearnedReminders.stand_in(
+        now.index
+    )
 
 
 def _horizon(history: History) -> int:

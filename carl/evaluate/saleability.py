@@ -74,7 +74,7 @@ def _thinned(found: Examples) -> Examples:
 
 def _folds(found: Examples) -> list[tuple[Examples, Examples]]:
     """A row is a family in a season, and all rows of a family are in one fold."""
-    fold = np.random.default_rng(0).permutation(len(found.traits))[found.rows["family"]] % FOLDS
+    fold = np.random.default_rng(0).permutation(len(found.product_features))[found.rows["family"]] % FOLDS
     return [(found[fold != held_back], found[fold == held_back]) for held_back in range(FOLDS)]
 
 
@@ -89,33 +89,37 @@ def _xgboost(known: Examples, unknown: Examples) -> Array:
 
 
 def _perceptron(known: Examples, unknown: Examples) -> Array:
-    taught, asked = _one_hot(known, unknown)
+    training, testing = _one_hot(known, unknown)
     network = MLPClassifier((10, 5, 5), learning_rate_init=0.01, batch_size=min(500, len(known.rows)), max_iter=40)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Stopping early regularises it.
-        network.set_params(random_state=0).fit(taught, known.success)
-    return np.asarray(network.predict_proba(asked)[:, 1])
+        network.set_params(random_state=0).fit(training, known.success)
+    return np.asarray(network.predict_proba(testing)[:, 1])
 
 
 def _factorization_machine(known: Examples, unknown: Examples) -> Array:
     import myfm
 
-    taught, asked = _one_hot(known, unknown)
+    training, testing = _one_hot(known, unknown)
     with redirect_stderr(io.StringIO()):  # Its progress bar has no switch.
-        machine = myfm.MyFMClassifier(rank=25, random_seed=0).fit(taught, known.success, n_iter=30, n_kept_samples=20)
-    return np.asarray(machine.predict_proba(asked))
+        machine = myfm.MyFMClassifier(rank=25, random_seed=0).fit(training, known.success, n_iter=30, n_kept_samples=20)
+    return np.asarray(machine.predict_proba(testing))
 
 
 def _one_hot(known: Examples, unknown: Examples) -> tuple[Any, Any]:
     """XGBoost's input in the form that the others need: scaled numbers with no gaps, and a column for each level."""
-    taught, asked = (
+    training, testing = (
         pd.concat(
-            [part.trade, part.traits.iloc[part.rows["family"]].set_axis(part.trade.index).add_prefix("of ")], axis=1
+            [
+                part.sales_features,
+                part.product_features.iloc[part.rows["family"]].set_axis(part.sales_features.index).add_prefix("of "),
+            ],
+            axis=1,
         )
         for part in (known, unknown)
     )
-    numbers = [name for name, values in taught.items() if values.dtype.kind == "f" and name != "month"]
+    numbers = [name for name, values in training.items() if values.dtype.kind == "f" and name != "month"]
     encoder = make_column_transformer(
         (make_pipeline(SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler()), numbers),
         remainder=OneHotEncoder(handle_unknown="ignore", max_categories=100),
-    ).fit(taught)
-    return sparse.csr_matrix(encoder.transform(taught)), sparse.csr_matrix(encoder.transform(asked))
+    ).fit(training)
+    return sparse.csr_matrix(encoder.transform(training)), sparse.csr_matrix(encoder.transform(testing))

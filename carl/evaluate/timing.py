@@ -41,7 +41,7 @@ def backtest(history: History, settings: Settings) -> Iterator[Result]:
         past = rhythms.on(day)
         by_period, trees = ByPeriod(shop_period(past)), learned.fit(past)
         methods["a year later"][day], methods["by period"][day] = YearLater(), by_period
-        methods["learned"][day] = learned.Learned(trees, settings.timing.floor) if trees else by_period
+        methods["learned"][day] = learned.LearnedTiming(trees, settings.timing.floor) if trees else by_period
     for method, strategies in methods.items():
         if strategies and (counts := replay(rhythms, strategies))["reorders"].any():
             for measure, figure in (("mails timely", _timely), ("reorders reached", _reached), ("F1", f1)):

@@ -13,10 +13,10 @@ from carl.learning.arrays import Array
 from carl.learning.boosting import Trees
 from carl.recommend import ranker, ranking, saleability, seasons
 from carl.recommend.baskets import Baskets
-from carl.recommend.candidates import Shelf
+from carl.recommend.candidates import CandidateIndex
 from carl.recommend.market import Market
 from carl.recommend.signals import Signals
-from carl.settings.recommend import Recommend
+from carl.settings.recommend import RecommendSettings
 
 _MOST_BUYERS = 1500  # On one morning.
 
@@ -55,9 +55,9 @@ class Replay:
         # What is out of stock today was on offer once, and the shop's data does not say until when.
         catalogue = replace(history.catalogue, products=history.catalogue.products.assign(available=True))
         self._market = Market(days[-1] + timedelta(1), catalogue, history.sales)
-        self._sellers: dict[float, Trees | None] = {}
+        self._saleability_models: dict[float, Trees | None] = {}
         self._chances: dict[tuple[date, float], Array] = {}
-        self._lessons: dict[tuple[date, str], ranker.Lesson | None] = {}
+        self._periods: dict[tuple[date, str], ranker.TrainingPeriod | None] = {}
         self._rankers: dict[tuple[date, str], Trees | None] = {}
 
     def trials(self) -> list[Trial]:
@@ -65,46 +65,50 @@ class Replay:
         for day in self.days:
             progress.step(f"Replaying {day}")
             market = self._market.on(day)
-            shelf, everyone = (
-                Shelf(market, np.zeros(len(market.families)), Recommend()),
+            index, everyone = (
+                CandidateIndex(market, np.zeros(len(market.families)), RecommendSettings()),
                 Baskets.of(self._purchases, market),
             )
-            buyers, wanted = ranker.next_choices(shelf, everyone, self._purchases, _MOST_BUYERS)
-            customer, slot = np.nonzero(wanted)
-            pairs = pd.MultiIndex.from_arrays([buyers.customer_ids[customer], market.families[shelf.families[slot]]])
+            buyers, wanted = ranker.next_choices(index, everyone, self._purchases, _MOST_BUYERS)
+            customer, candidate = np.nonzero(wanted)
+            pairs = pd.MultiIndex.from_arrays(
+                [buyers.customer_ids[customer], market.families[index.families[candidate]]]
+            )
             found.append(Trial(market, everyone, buyers, pairs))
         return [trial for trial in found if len(trial.buyers)]
 
-    def shelf(self, trial: Trial, settings: Recommend) -> Shelf:
+    def index(self, trial: Trial, settings: RecommendSettings) -> CandidateIndex:
         key = trial.market.day, settings.success_share
         if key not in self._chances:
-            self._chances[key] = saleability.saleability(trial.market, self._seller(key[1]), key[1])
-        return Shelf(trial.market, self._chances[key], settings)
+            self._chances[key] = saleability.saleability(trial.market, self._saleability_model(key[1]), key[1])
+        return CandidateIndex(trial.market, self._chances[key], settings)
 
-    def listed(self, trial: Trial, settings: Recommend) -> pd.DataFrame:
+    def listed(self, trial: Trial, settings: RecommendSettings) -> pd.DataFrame:
         """The buyers' lists under these settings. As in a live run, the blend stands in for an untrained ranker."""
-        shelf = self.shelf(trial, settings)
+        index = self.index(trial, settings)
         trees = self._ranker(trial.market.day, settings) if settings.strategy == "learned" else None
-        strategy = ranker.Ranker(trees, Signals(shelf, trial.everyone)) if trees else ranking.blend
-        return ranking.new_products(shelf, trial.buyers, ranker.SLOTS, strategy)
+        strategy = ranker.Ranker(trees, Signals(index, trial.everyone)) if trees else ranking.blend
+        return ranking.new_products(index, trial.buyers, ranker.SLOTS, strategy)
 
-    def _seller(self, share: float) -> Trees | None:
-        if share not in self._sellers:
+    def _saleability_model(self, share: float) -> Trees | None:
+        if share not in self._saleability_models:
             progress.step("Training the saleability model")
             found = seasons.examples(self._market.on(self.days[0]), share)
-            self._sellers[share] = saleability.fit(found) if found else None
-        return self._sellers[share]
+            self._saleability_models[share] = saleability.fit(found) if found else None
+        return self._saleability_models[share]
 
-    def _ranker(self, day: date, settings: Recommend) -> Trees | None:
+    def _ranker(self, day: date, settings: RecommendSettings) -> Trees | None:
         key = day, ranker.recipe(settings)
         if key not in self._rankers:
-            lessons = (self._lesson(earlier, settings) for earlier in ranker.lesson_days(day))
-            self._rankers[key] = ranker.fit([lesson for lesson in lessons if lesson])
+            periods = (self._period(earlier, settings) for earlier in ranker.period_starts(day))
+            self._rankers[key] = ranker.fit([period for period in periods if period])
         return self._rankers[key]
 
-    def _lesson(self, day: date, settings: Recommend) -> ranker.Lesson | None:
+    def _period(self, day: date, settings: RecommendSettings) -> ranker.TrainingPeriod | None:
         key = day, ranker.recipe(settings)
-        if key not in self._lessons:
-            seller = self._seller(settings.success_share)
-            self._lessons[key] = ranker.lesson(self._market.on(day), self._purchases, seller, settings)
-        return self._lessons[key]
+        if key not in self._periods:
+            saleability_model = self._saleability_model(settings.success_share)
+            self._periods[key] = ranker.training_period(
+                self._market.on(day), self._purchases, saleability_model, settings
+            )
+        return self._periods[key]

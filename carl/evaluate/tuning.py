@@ -9,12 +9,12 @@ import pandas as pd
 from carl.core import progress
 from carl.evaluate.intervals import Estimate, estimate
 
-Changes: TypeAlias = dict[tuple[str, ...], Any]
+Overrides: TypeAlias = dict[tuple[str, ...], Any]
 """Values by a setting's path within its group."""
 
 Options: TypeAlias = dict[tuple[str, ...], Sequence[Any]]
 
-Play: TypeAlias = Callable[[Changes], pd.DataFrame]
+Play: TypeAlias = Callable[[Overrides], pd.DataFrame]
 """Replays a period with some settings changed, and gives counts by customer."""
 
 Figure: TypeAlias = Callable[[pd.DataFrame], "pd.Series[Any]"]
@@ -36,11 +36,11 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Proposal:
     """The figures are those of the later period."""
 
     question: Question
-    changes: Changes
+    changes: Overrides
     before: float
     after: float
     gain: Estimate
@@ -50,7 +50,7 @@ class Finding:
         return bool(self.changes) and self.gain.n >= _FEWEST_CUSTOMERS and self.gain.low > 0
 
 
-def answer(question: Question) -> Finding | None:
+def answer(question: Question) -> Proposal | None:
     """None if either period has nothing to judge by."""
     before = question.later({})
     if pd.isna(total(question.figure, before)) or (changes := _search(question)) is None:
@@ -59,14 +59,14 @@ def answer(question: Question) -> Finding | None:
     both = pd.concat({"before": before, "after": after}, axis="columns").fillna(0)
     figure = question.figure
     gain = estimate(both, lambda sums: figure(pd.DataFrame(sums["after"])) - figure(pd.DataFrame(sums["before"])))
-    return Finding(question, changes, total(figure, before), total(figure, after), gain)
+    return Proposal(question, changes, total(figure, before), total(figure, after), gain)
 
 
 def total(figure: Figure, counts: pd.DataFrame) -> float:
     return float(figure(counts.sum().astype(float).to_frame().T).iloc[0])
 
 
-def changed(values: Mapping[str, Any], changes: Changes) -> dict[str, Any]:
+def changed(values: Mapping[str, Any], changes: Overrides) -> dict[str, Any]:
     """A group's values with the changes made."""
     result = dict(values)
     for (name, *rest), value in changes.items():
@@ -74,9 +74,9 @@ def changed(values: Mapping[str, Any], changes: Changes) -> dict[str, Any]:
     return result
 
 
-def _search(question: Question) -> Changes | None:
+def _search(question: Question) -> Overrides | None:
     """One pass over the settings, each tried with the best values found for those before it."""
-    best: Changes = {}
+    best: Overrides = {}
     score = total(question.figure, question.earlier(best))
     if pd.isna(score):
         return None

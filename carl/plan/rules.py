@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 from carl.compose.links import web_url
-from carl.core.records import Mail, Product, Waiting
+from carl.core.records import Mail, Product, QueuedMail
 
 AFTER_ORDER = timedelta(days=7)
 BETWEEN_MAILS = timedelta(days=28)
@@ -15,7 +15,7 @@ NOTHING_TO_SHOW = "nothing to show"
 TOO_LATE = "the expected day has passed"
 
 
-def obstacle(waiting: Waiting, day: date, orders_before: date) -> str | None:
+def cancel_reason(waiting: QueuedMail, day: date, orders_before: date) -> str | None:
     """Why a queued mail must not go after all."""
     if waiting.barred:
         return waiting.barred

@@ -11,41 +11,41 @@ from carl.learning.arrays import Array, batches, spread
 from carl.recommend.baskets import Baskets
 from carl.recommend.gower import Gower
 from carl.recommend.market import Market
-from carl.settings.recommend import Recommend
+from carl.settings.recommend import RecommendSettings
 
 NO_CANDIDATE = -1.0
 _CELLS = 1_000_000
 
 
-class Shelf:
+class CandidateIndex:
     """The new families, each in a slot. Slots run from the most saleable down, so the more saleable wins a tie."""
 
-    def __init__(self, market: Market, saleability: Array, settings: Recommend) -> None:
+    def __init__(self, market: Market, saleability: Array, settings: RecommendSettings) -> None:
         self.market, self.settings = market, settings
         families = market.new_families
         self.families = families[np.argsort(-saleability[families], kind="stable")]
         self.saleability = saleability[self.families]
-        slots = np.full(len(market.families), -1)
-        slots[self.families] = np.arange(len(self))
-        self.slot_of = slots[market.family_of]  # By product; -1 for one that is not new.
-        self._variants = market.on_offer[np.argsort(self.slot_of[market.on_offer], kind="stable")]
-        self._sizes = np.bincount(self.slot_of[self._variants], minlength=len(self))
+        candidates = np.full(len(market.families), -1)
+        candidates[self.families] = np.arange(len(self))
+        self.candidate_of = candidates[market.family_of]  # By product; -1 for one that is not new.
+        self._variants = market.on_offer[np.argsort(self.candidate_of[market.on_offer], kind="stable")]
+        self._sizes = np.bincount(self.candidate_of[self._variants], minlength=len(self))
         self._starts = np.cumsum(self._sizes) - self._sizes
         # Twice n, because a customer's n are counted among the families that they have not bought.
-        shape = len(self.slot_of), min(2 * settings.candidates, len(self))
+        shape = len(self.candidate_of), min(2 * settings.candidates, len(self))
         self._neighbours, self._similarity = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-        self._found = np.zeros(len(self.slot_of), bool)
+        self._found = np.zeros(len(self.candidate_of), bool)
 
     def __len__(self) -> int:
         return len(self.families)
 
     def owned(self, baskets: Baskets) -> Array:
         """By customer and slot: has any variant been bought?"""
-        owned, slots = np.zeros((len(baskets), len(self)), bool), self.slot_of[baskets.product]
-        owned[baskets.customer[slots >= 0], slots[slots >= 0]] = True
+        owned, candidates = np.zeros((len(baskets), len(self)), bool), self.candidate_of[baskets.product]
+        owned[baskets.customer[candidates >= 0], candidates[candidates >= 0]] = True
         return owned
 
-    def candidates(self, baskets: Baskets) -> tuple[Array, Array]:
+    def shortlist(self, baskets: Baskets) -> tuple[Array, Array]:
         """The top n by G for each bought product, among the families that the customer has not bought.
 
         Gives, by customer and slot, G to the nearest bought product that lists it, or NO_CANDIDATE; and, by customer,
@@ -58,8 +58,8 @@ class Shelf:
             short = []
             for part in batches(np.full(len(rows), depth), _CELLS):
                 customer = baskets.customer[rows[part]]
-                slots, similarity = self._nearest(baskets.product[rows[part]], depth)
-                cells = customer[:, None] * len(self) + slots
+                candidates, similarity = self._nearest(baskets.product[rows[part]], depth)
+                cells = customer[:, None] * len(self) + candidates
                 free = ~owned.take(cells)
                 count = free.cumsum(axis=1, dtype=np.int32)
                 chosen = free & (count <= n)
@@ -70,17 +70,17 @@ class Shelf:
             rows, depth = np.concatenate(short), 4 * depth
         return listed, unlisted
 
-    def match(self, baskets: Baskets, customer: Array, slot: Array) -> pd.DataFrame:
+    def match(self, baskets: Baskets, customer: Array, candidate: Array) -> pd.DataFrame:
         """For pairs of a customer and a slot: the nearest variant, the bought product that it is nearest to, their G,
         and the mean G over all variants and bought products.
         """
-        sizes = baskets.sizes[customer] * self._sizes[slot]
+        sizes = baskets.sizes[customer] * self._sizes[candidate]
         found = []
         for part in batches(sizes, _CELLS // 10):
             pair, place = spread(sizes[part])
-            nth_bought, nth_variant = np.divmod(place, self._sizes[slot[part]][pair])
+            nth_bought, nth_variant = np.divmod(place, self._sizes[candidate[part]][pair])
             bought = baskets.product[baskets.starts[customer[part]][pair] + nth_bought]
-            variant = self._variants[self._starts[slot[part]][pair] + nth_variant]
+            variant = self._variants[self._starts[candidate[part]][pair] + nth_variant]
             similarity = self._gower.between(bought, variant).round(12)
             firsts = np.flatnonzero(place == 0)
             peaks = np.flatnonzero(similarity == np.maximum.reduceat(similarity, firsts)[pair])
@@ -99,8 +99,8 @@ class Shelf:
 
     def dump(self) -> bytes:
         """Every product's neighbours."""
-        slots, similarity = self._nearest(np.arange(len(self.slot_of)), self._neighbours.shape[1])
-        np.savez(file := BytesIO(), slots=slots, similarity=similarity)
+        candidates, similarity = self._nearest(np.arange(len(self.candidate_of)), self._neighbours.shape[1])
+        np.savez(file := BytesIO(), candidates=candidates, similarity=similarity)
         return file.getvalue()
 
     def restore(self, dumped: bytes) -> None:
@@ -116,8 +116,8 @@ class Shelf:
     def _nearest(self, products: Array, depth: int) -> tuple[Array, Array]:
         if depth > self._neighbours.shape[1]:  # Few customers have bought enough to need these, so they are not kept.
             distinct, rows = np.unique(products, return_inverse=True)
-            slots, similarity = self._gower.nearest(distinct, self._variants, self._starts, depth)
-            return slots[rows], similarity[rows]
+            candidates, similarity = self._gower.nearest(distinct, self._variants, self._starts, depth)
+            return candidates[rows], similarity[rows]
         if len(lacking := np.unique(products[~self._found[products]])):
             found = self._gower.nearest(lacking, self._variants, self._starts, depth)
             self._neighbours[lacking], self._similarity[lacking] = found

@@ -14,19 +14,19 @@ from carl.core.records import Model, Trained
 from carl.learning.arrays import Array, best
 from carl.learning.boosting import Trees
 from carl.recommend.baskets import Baskets
-from carl.recommend.candidates import Shelf
+from carl.recommend.candidates import CandidateIndex
 from carl.recommend.market import Market
 from carl.recommend.saleability import saleability
 from carl.recommend.signals import Signals
-from carl.settings.recommend import Recommend
+from carl.settings.recommend import RecommendSettings
 
 KIND = "ranker"
 HORIZON = timedelta(days=28)
-LESSONS = 13
-WINDOW = LESSONS * HORIZON
+PERIODS = 13
+WINDOW = PERIODS * HORIZON
 SLOTS = 4
 
-_MOST_BUYERS = 700  # In a lesson.
+_MOST_BUYERS = 700  # In a period.
 _FEWEST_BUYERS = 50  # In all lessons together.
 _ROUNDS = 150
 _PARAMETERS = {
@@ -41,7 +41,7 @@ _PARAMETERS = {
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingPeriod:
     """The shortlists of one past morning, for customers who bought from theirs in the four weeks that followed."""
 
     day: date
@@ -69,7 +69,7 @@ class Ranker:
     def __init__(self, trees: Trees, signals: Signals) -> None:
         self._trees, self._signals = trees, signals
 
-    def __call__(self, shelf: Shelf, baskets: Baskets, top: int) -> pd.DataFrame:
+    def __call__(self, index: CandidateIndex, baskets: Baskets, top: int) -> pd.DataFrame:
         found, signals = self._signals.of(baskets, top)
         scores = self._trees.predict(signals.to_numpy())
         return found.assign(score=scores).iloc[best(found["customer"].to_numpy(), scores, top)]
@@ -81,73 +81,83 @@ class Ranker:
         return [pd.Series(moves, signals.columns) for moves in self._trees.contributions(shown.to_numpy())]
 
 
-def recipe(settings: Recommend) -> str:
+def recipe(settings: RecommendSettings) -> str:
     return f"1, top {settings.success_share:g}, weights {sorted(settings.weights.items())}"
 
 
 def train(
-    market: Market, purchases: Purchases, seller: Trees | None, settings: Recommend, current: Model | None
+    market: Market,
+    purchases: Purchases,
+    saleability_model: Trees | None,
+    settings: RecommendSettings,
+    current: Model | None,
 ) -> Trained | None:
-    """`seller` is the saleability model. The score is that of a twin that has not seen the last lesson."""
-    taught = (lesson(market.on(day), purchases, seller, settings) for day in lesson_days(market.day))
-    lessons = [one for one in taught if one]
-    trees = fit(lessons)
+    """`seller` is the saleability model. The score is that of a twin that has not seen the last period."""
+    built = (
+        training_period(market.on(day), purchases, saleability_model, settings) for day in period_starts(market.day)
+    )
+    periods = [one for one in built if one]
+    trees = fit(periods)
     if trees is None:
         return None
-    last, score, rival_score = lessons[-1], None, None
-    if twin := fit(lessons[:-1]):
+    last, score, rival_score = periods[-1], None, None
+    if twin := fit(periods[:-1]):
         score = last.hits(twin) / last.buyers
         # Among few buyers, a tenth fewer hits is mere chance.
         if current and current.as_of <= last.day and last.buyers >= _MOST_BUYERS / 3:
             rival_score = last.hits(Trees.load(current.payload)) / last.buyers
-    metrics = {"score": f"hit@{SLOTS} on the shortlist", "buyers": sum(one.buyers for one in lessons)}
+    metrics = {"score": f"hit@{SLOTS} on the shortlist", "buyers": sum(one.buyers for one in periods)}
     model = Model(
-        KIND, market.day, lessons[0].day, market.day + HORIZON, recipe(settings), trees.dump(), score, metrics
+        KIND, market.day, periods[0].day, market.day + HORIZON, recipe(settings), trees.dump(), score, metrics
     )
     return Trained(model, rival_score)
 
 
-def lesson_days(day: date) -> list[date]:
-    return [day - back * HORIZON for back in range(LESSONS, 0, -1)]
+def period_starts(day: date) -> list[date]:
+    return [day - back * HORIZON for back in range(PERIODS, 0, -1)]
 
 
-def lesson(market: Market, purchases: Purchases, seller: Trees | None, settings: Recommend) -> Lesson | None:
+def training_period(
+    market: Market, purchases: Purchases, saleability_model: Trees | None, settings: RecommendSettings
+) -> TrainingPeriod | None:
     progress.step(f"Learning from what customers bought after {market.day}")
-    shelf = Shelf(market, saleability(market, seller, settings.success_share), settings)
+    index = CandidateIndex(market, saleability(market, saleability_model, settings.success_share), settings)
     everyone = Baskets.of(purchases, market)
-    buyers, wanted = next_choices(shelf, everyone, purchases, _MOST_BUYERS)
+    buyers, wanted = next_choices(index, everyone, purchases, _MOST_BUYERS)
     if not len(buyers):
         return None
-    signals, parts = Signals(shelf, everyone), []
-    for part in buyers.split(len(shelf)):
+    signals, parts = Signals(index, everyone), []
+    for part in buyers.split(len(index)):
         found, rows = signals.of(part, SLOTS)
         customer = buyers.customer_ids.get_indexer(part.customer_ids)[found["customer"]]
-        parts.append((rows.to_numpy(), customer, wanted[customer, found["slot"]]))
+        parts.append((rows.to_numpy(), customer, wanted[customer, found["candidate"]]))
     values, customer, bought = (np.concatenate(column) for column in zip(*parts, strict=True))
     telling = np.isin(customer, customer[bought])
-    return Lesson(market.day, values[telling], customer[telling], bought[telling]) if telling.any() else None
+    return TrainingPeriod(market.day, values[telling], customer[telling], bought[telling]) if telling.any() else None
 
 
-def next_choices(shelf: Shelf, everyone: Baskets, purchases: Purchases, most: int) -> tuple[Baskets, Array]:
+def next_choices(index: CandidateIndex, everyone: Baskets, purchases: Purchases, most: int) -> tuple[Baskets, Array]:
     """Past customers who buy a new family for the first time in the next four weeks; and, by slot, which they buy."""
-    market, start = shelf.market, pd.Timestamp(shelf.market.day)
+    market, start = index.market, pd.Timestamp(index.market.day)
     soon = purchases[purchases["day"].between(start, start + HORIZON, inclusive="left")]
     customer = everyone.customer_ids.get_indexer(pd.Index(soon["customer_id"]))
-    slot = np.append(shelf.slot_of, -1)[market.catalogue.products.index.get_indexer(pd.Index(soon["product_id"]))]
-    cells = pd.Index((customer * len(shelf) + slot)[(customer >= 0) & (slot >= 0)])
-    had = shelf.slot_of[everyone.product]
-    cells = cells.difference(pd.Index((everyone.customer * len(shelf) + had)[had >= 0]))
-    customer, slot = np.divmod(cells.to_numpy(), max(len(shelf), 1))
+    candidate = np.append(index.candidate_of, -1)[
+        market.catalogue.products.index.get_indexer(pd.Index(soon["product_id"]))
+    ]
+    cells = pd.Index((customer * len(index) + candidate)[(customer >= 0) & (candidate >= 0)])
+    had = index.candidate_of[everyone.product]
+    cells = cells.difference(pd.Index((everyone.customer * len(index) + had)[had >= 0]))
+    customer, candidate = np.divmod(cells.to_numpy(), max(len(index), 1))
     chosen = np.sort(np.random.default_rng(0).permutation(np.unique(customer))[:most])
-    wanted, kept = np.zeros((len(chosen), len(shelf)), bool), np.isin(customer, chosen)
-    wanted[chosen.searchsorted(customer[kept]), slot[kept]] = True
+    wanted, kept = np.zeros((len(chosen), len(index)), bool), np.isin(customer, chosen)
+    wanted[chosen.searchsorted(customer[kept]), candidate[kept]] = True
     return everyone.take(chosen), wanted
 
 
-def fit(lessons: Sequence[Lesson]) -> Trees | None:
-    if sum(one.buyers for one in lessons) < _FEWEST_BUYERS:
+def fit(periods: Sequence[TrainingPeriod]) -> Trees | None:
+    if sum(one.buyers for one in periods) < _FEWEST_BUYERS:
         return None
     progress.step("Training the ranker")
-    signals, bought = np.vstack([one.signals for one in lessons]), np.concatenate([one.bought for one in lessons])
-    weights = np.concatenate([one.weights for one in lessons])
+    signals, bought = np.vstack([one.signals for one in periods]), np.concatenate([one.bought for one in periods])
+    weights = np.concatenate([one.weights for one in periods])
     return Trees.fit(xgboost.DMatrix(signals, bought, weight=weights), _ROUNDS, _PARAMETERS)

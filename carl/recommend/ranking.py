@@ -8,38 +8,38 @@ import pandas as pd
 
 from carl.learning.arrays import Array, best, places
 from carl.recommend.baskets import Baskets
-from carl.recommend.candidates import NO_CANDIDATE, Shelf
+from carl.recommend.candidates import NO_CANDIDATE, CandidateIndex
 
-Strategy: TypeAlias = Callable[[Shelf, Baskets, int], pd.DataFrame]
-"""Gives each customer's best slots, by customer and best first: customer, slot, score, and what Shelf.match gives."""
+Strategy: TypeAlias = Callable[[CandidateIndex, Baskets, int], pd.DataFrame]
+"""Gives each customer's best candidates, best first: customer, candidate, score and the columns of `match`."""
 
 _ROUNDING = 1e-5  # Candidates come with G in single precision.
 
 
-def new_products(shelf: Shelf, baskets: Baskets, top: int, strategy: Strategy) -> pd.DataFrame:
+def new_products(index: CandidateIndex, baskets: Baskets, top: int, strategy: Strategy) -> pd.DataFrame:
     return pd.concat(
-        [_named(shelf, part, strategy(shelf, part, top)) for part in baskets.split(len(shelf))], ignore_index=True
+        [_named(index, part, strategy(index, part, top)) for part in baskets.split(len(index))], ignore_index=True
     )
 
 
-def blend(shelf: Shelf, baskets: Baskets, top: int) -> pd.DataFrame:
+def blend(index: CandidateIndex, baskets: Baskets, top: int) -> pd.DataFrame:
     """The candidates by w1·G + w2·s, with G to the nearest bought product."""
 
-    def score(similarity: Array, slot: Array) -> Array:
-        weight = shelf.settings.similarity_weight
-        blended: Array = weight * similarity + (1 - weight) * shelf.saleability[slot]
+    def score(similarity: Array, candidate: Array) -> Array:
+        weight = index.settings.similarity_weight
+        blended: Array = weight * similarity + (1 - weight) * index.saleability[candidate]
         return blended
 
-    listed, unlisted = shelf.candidates(baskets)
+    listed, unlisted = index.shortlist(baskets)
     cells = np.flatnonzero(listed != NO_CANDIDATE)
-    (customer, slot), similarity = np.unravel_index(cells, listed.shape), listed.take(cells)
+    (customer, candidate), similarity = np.unravel_index(cells, listed.shape), listed.take(cells)
     # The nearest bought product need not be one that lists the candidate. Look for it only where it could matter.
-    bar = _nth_highest(customer, score(similarity, slot), top, len(baskets))
-    hopeful = score(np.maximum(similarity, unlisted[customer]), slot) >= bar[customer] - _ROUNDING
-    customer, slot = customer[hopeful], slot[hopeful]
-    found = shelf.match(baskets, customer, slot)
-    scores = score(found["G"].to_numpy(), slot)
-    return found.assign(customer=customer, slot=slot, score=scores).iloc[best(customer, scores, top)]
+    bar = _nth_highest(customer, score(similarity, candidate), top, len(baskets))
+    hopeful = score(np.maximum(similarity, unlisted[customer]), candidate) >= bar[customer] - _ROUNDING
+    customer, candidate = customer[hopeful], candidate[hopeful]
+    found = index.match(baskets, customer, candidate)
+    scores = score(found["G"].to_numpy(), candidate)
+    return found.assign(customer=customer, candidate=candidate, score=scores).iloc[best(customer, scores, top)]
 
 
 def _nth_highest(customer: Array, scores: Array, n: int, customers: int) -> Array:
@@ -48,16 +48,16 @@ def _nth_highest(customer: Array, scores: Array, n: int, customers: int) -> Arra
     return np.bincount(customer[nth], (2 * customer - ordered)[nth], minlength=customers)
 
 
-def _named(shelf: Shelf, baskets: Baskets, found: pd.DataFrame) -> pd.DataFrame:
-    product_ids, slot = shelf.market.catalogue.products.index, found["slot"].to_numpy()
+def _named(index: CandidateIndex, baskets: Baskets, found: pd.DataFrame) -> pd.DataFrame:
+    product_ids, candidate = index.market.catalogue.products.index, found["candidate"].to_numpy()
     columns = {
         "customer_id": baskets.customer_ids[found["customer"].to_numpy()],
         "rank": places(found["customer"].to_numpy()) + 1,
         "product_id": product_ids[found["product"].to_numpy()],
         "score": found["score"].to_numpy(),
         "similarity": found["G"].to_numpy(),
-        "saleability": shelf.saleability[slot],
+        "saleability": index.saleability[candidate],
         "because_of": product_ids[found["bought"].to_numpy()],
-        "surely_new": shelf.market.launches["sure"].to_numpy()[shelf.families[slot]],
+        "surely_new": index.market.launches["sure"].to_numpy()[index.families[candidate]],
     }
     return pd.DataFrame(columns)

@@ -44,7 +44,9 @@ def saleability(market: Market, trees: Trees | None, success_share: float) -> Ar
     if trees is None:
         return np.full(len(market.families), NEUTRAL)
     rows = pd.DataFrame({"family": np.arange(len(market.families))})
-    return predict(trees, Examples(rows, seasons.trade(market, success_share), seasons.traits(market)))
+    return predict(
+        trees, Examples(rows, seasons.sales_features(market, success_share), seasons.product_features(market))
+    )
 
 
 def train(market: Market, success_share: float, current: Model | None) -> Trained | None:
@@ -74,11 +76,16 @@ def train(market: Market, success_share: float, current: Model | None) -> Traine
 def fit(found: Examples) -> Trees:
     # Sales explain so much that the features would go unlearned, so some rows are shown again without them.
     again = found[np.random.default_rng(0).random(len(found.rows)) * len(found.rows) < _SHOWN_AGAIN]
-    factors = {name: _common(values) for name, values in found.traits.items() if values.dtype.kind != "f"}
-    notes: dict[str, Any] = {"numbers": [name for name in found.traits if name not in factors], "levels": factors}
+    factors = {name: _common(values) for name, values in found.product_features.items() if values.dtype.kind != "f"}
+    notes: dict[str, Any] = {
+        "numbers": [name for name in found.product_features if name not in factors],
+        "levels": factors,
+    }
     rows = np.vstack([_matrix(found, notes), _matrix(again.as_if_just_launched(), notes)])
     labels = np.concatenate([found.success, again.success])
-    weights = np.where(np.concatenate([found.trade["age"], again.trade["age"]]) <= YEAR.days, _NEW_WEIGHT, 1)
+    weights = np.where(
+        np.concatenate([found.sales_features["age"], again.sales_features["age"]]) <= YEAR.days, _NEW_WEIGHT, 1
+    )
     # Trees give all bestsellers one leaf. Starting them from a smooth curve in sales keeps the top in order.
     notes["curve"] = (
         LogisticRegression(fit_intercept=False, max_iter=1000).fit(_terms(rows), labels, weights).coef_[0].tolist()
@@ -123,8 +130,12 @@ def _terms(rows: Array) -> Array:
 
 def _matrix(found: Examples, notes: dict[str, Any]) -> Array:
     """The features that a model was trained on. One that has since gone, or changed its kind, is missing."""
-    traits = found.traits.reindex(columns=[*notes["numbers"], *notes["levels"]])
-    numbers = [pd.to_numeric(traits[name], errors="coerce") for name in notes["numbers"]]
-    factors = [pd.Index(levels).get_indexer(pd.Index(traits[name])) for name, levels in notes["levels"].items()]
+    product_features = found.product_features.reindex(columns=[*notes["numbers"], *notes["levels"]])
+    numbers = [pd.to_numeric(product_features[name], errors="coerce") for name in notes["numbers"]]
+    factors = [
+        pd.Index(levels).get_indexer(pd.Index(product_features[name])) for name, levels in notes["levels"].items()
+    ]
     coded = np.array([*numbers, *(np.where(codes < 0, np.nan, codes) for codes in factors)], np.float32)
-    return np.hstack([found.trade.to_numpy(np.float32), coded.reshape(traits.shape[::-1]).T[found.rows["family"]]])
+    return np.hstack(
+        [found.sales_features.to_numpy(np.float32), coded.reshape(product_features.shape[::-1]).T[found.rows["family"]]]
+    )

@@ -28,11 +28,11 @@ class Examples:
     """`rows` has each example's `family` (a row of `traits`), `day` and `success`; `trade` goes row for row with it."""
 
     rows: pd.DataFrame
-    trade: pd.DataFrame
-    traits: pd.DataFrame
+    sales_features: pd.DataFrame
+    product_features: pd.DataFrame
 
     def __getitem__(self, chosen: "Array | pd.Series") -> "Examples":
-        return Examples(self.rows[chosen], self.trade[chosen], self.traits)
+        return Examples(self.rows[chosen], self.sales_features[chosen], self.product_features)
 
     @property
     def success(self) -> Array:
@@ -43,17 +43,17 @@ class Examples:
         return bool(min(self.success.sum(), (~self.success).sum()) >= _FEWEST_EXAMPLES)
 
     def as_if_just_launched(self) -> "Examples":
-        return replace(self, trade=self.trade.assign(**dict.fromkeys(SALES, np.nan), age=0))
+        return replace(self, sales_features=self.sales_features.assign(**dict.fromkeys(SALES, np.nan), age=0))
 
 
-def traits(market: Market) -> pd.DataFrame:
+def product_features(market: Market) -> pd.DataFrame:
     """Each family's features: its variants' mean for a number, the first variant's value for a factor."""
     features = market.catalogue.features
     how = {name: "mean" if values.dtype.kind == "f" else "first" for name, values in features.items()}
     return features.groupby(market.family_of).agg(how) if how else pd.DataFrame(index=range(len(market.families)))
 
 
-def trade(market: Market, success_share: float) -> pd.DataFrame:
+def sales_features(market: Market, success_share: float) -> pd.DataFrame:
     """Each family's recent sales and age, and the season's month. One that never sold has no sales, not sales of 0.
 
     Sales are logarithms, measured from the products at the threshold, so that they mean the same in a busy week.
@@ -73,7 +73,7 @@ def examples(market: Market, success_share: float) -> Examples | None:
     days = [market.day - SEASON - back * _STEP for back in range((market.day - SEASON - first) // _STEP + 1)]
     if not days:
         return None
-    steady, rng, rows, trades = _without_bulk(market), np.random.default_rng(0), [], []
+    steady, rng, rows, sales = _without_bulk(market), np.random.default_rng(0), [], []
     for day in reversed(days):
         then = market.on(day)
         family = market.families.get_indexer(then.families)
@@ -81,8 +81,8 @@ def examples(market: Market, success_share: float) -> Examples | None:
         success = (turnover >= _threshold(turnover, success_share)) & (turnover > 0)
         chosen = rng.random(len(family)) * len(family) * len(days) < _MOST_EXAMPLES
         rows.append(pd.DataFrame({"family": family, "day": pd.Timestamp(day), "success": success})[chosen])
-        trades.append(trade(then, success_share)[chosen])
-    found = Examples(pd.concat(rows, ignore_index=True), pd.concat(trades, ignore_index=True), traits(market))
+        sales.append(sales_features(then, success_share)[chosen])
+    found = Examples(pd.concat(rows, ignore_index=True), pd.concat(sales, ignore_index=True), product_features(market))
     return found if found.enough else None
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from carl.learning.arrays import Array
 from carl.recommend import seasons, tastes
 from carl.recommend.baskets import Baskets
-from carl.recommend.candidates import Shelf
+from carl.recommend.candidates import CandidateIndex
 
 LATELY = timedelta(days=56)
 MOST_PEERS = 10_000
@@ -23,17 +23,17 @@ _TINY = 1e-9
 class Signals:
     """Peers are the customers who ordered last. Their choices are the new products that they lately bought first."""
 
-    def __init__(self, shelf: Shelf, customers: Baskets) -> None:
-        self._shelf, market = shelf, shelf.market
+    def __init__(self, index: CandidateIndex, customers: Baskets) -> None:
+        self._index, market = index, index.market
         peers = customers.latest(customers.days_since_order, LATELY.days, MOST_PEERS)
         chose_ago = np.full(len(peers), np.inf)
-        new = shelf.slot_of[peers.product] >= 0
+        new = index.candidate_of[peers.product] >= 0
         np.minimum.at(chose_ago, peers.customer[new], peers.first_days_ago[new])
         choosers = peers.latest(chose_ago, LATELY.days, _REGRESSION_PEERS)
         freshness = tastes.fading(chose_ago[peers.customer_ids.get_indexer(choosers.customer_ids)], _TREND)
         words, choices, all_choices = tastes.words(market), self._choices(choosers), self._choices(peers)
         in_words, mood_in_words = tastes.taste(market, _TASTE, words), tastes.taste(market, _MOOD, words)
-        new_words = words[shelf.families].T.tocsr()
+        new_words = words[index.families].T.tocsr()
         self._tables: dict[str, Callable[[Baskets], Array]] = {
             "peers by product": tastes.Regression(tastes.taste(market, _TASTE), choosers, choices, freshness),
             "peers by word": tastes.Regression(in_words, choosers, choices, freshness),
@@ -42,17 +42,17 @@ class Signals:
             "latest words": lambda baskets: (mood_in_words(baskets) @ new_words).toarray(),
         }
         self._prices = np.log1p(market.catalogue.products["price"].clip(lower=0).to_numpy())
-        self._of_slots = self._describe(peers, all_choices.sum(axis=0))
+        self._of_candidates = self._describe(peers, all_choices.sum(axis=0))
 
     def of(self, baskets: Baskets, top: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """A shortlist for each customer, as customer, slot and what Shelf.match gives; and each row's signals."""
-        owned = self._shelf.owned(baskets)
+        """Each customer's shortlist (customer, candidate and the columns of `match`), and each row's signals."""
+        owned = self._index.owned(baskets)
         tables = {name: score(baskets) for name, score in self._tables.items()}
         tables["peers"] = tables["peers by product"] + tables["peers by word"]
-        customer, slot = self._shortlist(baskets, owned, tables, top)
-        found = self._shelf.match(baskets, customer, slot).assign(customer=customer, slot=slot)
-        signals = {name: values.to_numpy()[slot] for name, values in self._of_slots.items()}
-        personal = {name: table[customer, slot] for name, table in tables.items()}
+        customer, candidate = self._shortlist(baskets, owned, tables, top)
+        found = self._index.match(baskets, customer, candidate).assign(customer=customer, candidate=candidate)
+        signals = {name: values.to_numpy()[candidate] for name, values in self._of_candidates.items()}
+        personal = {name: table[customer, candidate] for name, table in tables.items()}
         for name, values in (personal | {name: found[name].to_numpy() for name in ("G", "mean_G")}).items():
             highest = pd.Series(values).groupby(customer).transform("max").to_numpy()
             signals |= {name: values, f"{name}, of the best": values / (np.abs(highest) + _TINY)}
@@ -69,28 +69,32 @@ class Signals:
         return found, pd.DataFrame(signals, dtype=np.float32)
 
     def _shortlist(self, baskets: Baskets, owned: Array, tables: dict[str, Array], top: int) -> tuple[Array, Array]:
-        saleability = self._shelf.saleability
-        tables = tables | {"blend": self._shelf.candidates(baskets)[0] + saleability, "s": saleability}
-        wanted, by_slot = np.zeros(owned.shape, bool), _TINY * np.linspace(0, 1, owned.shape[1])  # It breaks ties.
+        saleability = self._index.saleability
+        tables = tables | {"blend": self._index.shortlist(baskets)[0] + saleability, "s": saleability}
+        wanted, by_candidate = np.zeros(owned.shape, bool), _TINY * np.linspace(0, 1, owned.shape[1])  # It breaks ties.
         for name, size in _SHORTLIST.items():
             length = min(max(size, top), owned.shape[1])
-            highest = np.argpartition(np.where(owned, np.inf, by_slot - tables[name]), length - 1, axis=1)[:, :length]
+            highest = np.argpartition(np.where(owned, np.inf, by_candidate - tables[name]), length - 1, axis=1)[
+                :, :length
+            ]
             np.put_along_axis(wanted, highest, True, axis=1)
-        customer, slot = np.nonzero(wanted & ~owned)
-        return customer, slot
+        customer, candidate = np.nonzero(wanted & ~owned)
+        return customer, candidate
 
     def _choices(self, peers: Baskets) -> tastes.Sparse:
         weights = tastes.fading(peers.first_days_ago, _TREND)
-        return tastes.by_family(self._shelf.market, peers, weights)[:, self._shelf.families]
+        return tastes.by_family(self._index.market, peers, weights)[:, self._index.families]
 
     def _describe(self, peers: Baskets, chosen: Array) -> pd.DataFrame:
         """The signals that are the same for every customer, by slot."""
-        shelf, market = self._shelf, self._shelf.market
-        bought = tastes.by_family(market, peers, tastes.fading(peers.days_ago, _TREND)).sum(axis=0)[shelf.families]
-        last_days = market.sold("orders", market.day - timedelta(days=3), market.day)[shelf.families]
-        trade = seasons.trade(market, shelf.settings.success_share).drop(columns="month").iloc[shelf.families]
-        return trade.assign(
-            s=shelf.saleability,
+        index, market = self._index, self._index.market
+        bought = tastes.by_family(market, peers, tastes.fading(peers.days_ago, _TREND)).sum(axis=0)[index.families]
+        last_days = market.sold("orders", market.day - timedelta(days=3), market.day)[index.families]
+        sales_features = (
+            seasons.sales_features(market, index.settings.success_share).drop(columns="month").iloc[index.families]
+        )
+        return sales_features.assign(
+            s=index.saleability,
             chosen=chosen / (chosen.max() + _TINY),
             first_time_share=chosen / (bought + _TINY),
             last_days=last_days / (last_days.max() + 1),

@@ -43,7 +43,7 @@ def taste(market: Market, half: int, meanings: Sparse = None) -> Taste:
 def words(market: Market) -> Sparse:
     """Each family's title words and factors, by TF-IDF."""
     titles = market.catalogue.products["title"].groupby(market.family_of).first().str.lower().str.findall(r"\w+")
-    factors = seasons.traits(market).select_dtypes(exclude="float").stack().dropna()
+    factors = seasons.product_features(market).select_dtypes(exclude="float").stack().dropna()
     terms = [[*title, ""] for title in titles]  # The empty word keeps the vocabulary from ever being empty.
     for (family, name), value in zip(factors.index, factors, strict=True):
         terms[family].append(f"{name}={value}")

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from carl.recommend.baskets import Baskets
-from carl.recommend.candidates import Shelf
+from carl.recommend.candidates import CandidateIndex
 
 _REASONS = {
     "peers": "customers with like tastes chose it lately",
@@ -17,30 +17,30 @@ _REASONS = {
 }
 
 
-def overview(shelf: Shelf, baskets: Baskets) -> str:
-    if not len(shelf):
+def overview(index: CandidateIndex, baskets: Baskets) -> str:
+    if not len(index):
         return "None: no product in stock is new."
     if not len(baskets):
         return "None: they have bought nothing from the catalogue that a new product could be like."
-    left = len(shelf) - int(shelf.owned(baskets).sum())
-    return f"New products in stock: {len(shelf):,}, of which they have not bought {left:,}."
+    left = len(index) - int(index.owned(baskets).sum())
+    return f"New products in stock: {len(index):,}, of which they have not bought {left:,}."
 
 
-def blend_lines(shelf: Shelf, listed: pd.DataFrame, trained: bool) -> list[str]:
-    weight, n = shelf.settings.similarity_weight, shelf.settings.candidates
+def blend_lines(index: CandidateIndex, listed: pd.DataFrame, trained: bool) -> list[str]:
+    weight, n = index.settings.similarity_weight, index.settings.candidates
     method = f"The {n} most similar to each product that they bought are ranked by {weight:g}·G + {1 - weight:g}·s."
     stand_in = [] if trained else ["There is no saleability model yet, so s is the same for all."]
-    return [method, *stand_in, *_products(shelf, listed)]
+    return [method, *stand_in, *_products(index, listed)]
 
 
-def learned_lines(shelf: Shelf, listed: pd.DataFrame, moves: list[pd.Series]) -> list[str]:
+def learned_lines(index: CandidateIndex, listed: pd.DataFrame, moves: list[pd.Series]) -> list[str]:
     method = "A learned ranker orders them by what customers like this one went on to buy."
-    lines = zip(_products(shelf, listed), moves, strict=True)
+    lines = zip(_products(index, listed), moves, strict=True)
     return [method, *(f"{line} What counted most: {_main_reason(move)}." for line, move in lines)]
 
 
-def _products(shelf: Shelf, listed: pd.DataFrame) -> list[str]:
-    titles = shelf.market.catalogue.products["title"]
+def _products(index: CandidateIndex, listed: pd.DataFrame) -> list[str]:
+    titles = index.market.catalogue.products["title"]
     return [
         f"{row['rank']}. {titles[row['product_id']]} ({row['product_id']}): score {row['score']:.3f}, "
         f"similarity G {row['similarity']:.3f} to {titles[row['because_of']]} ({row['because_of']}), "

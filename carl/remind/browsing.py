@@ -9,7 +9,7 @@ import pandas as pd
 from carl.core.frames import Events
 from carl.learning import arrays
 from carl.learning.arrays import Array
-from carl.remind.products import Shelf
+from carl.remind.products import ProductIndex
 
 MEMORY_DAYS = 90
 VIEW, CART, WISHLIST, PURCHASE = range(4)
@@ -24,7 +24,7 @@ class Browsing:
     An interest is a customer and a product family that they have an event for. Strategies score interests.
     """
 
-    shelf: Shelf
+    index: ProductIndex
     customers: "pd.Index[str]"
     owner: Array
     product: Array
@@ -33,7 +33,7 @@ class Browsing:
     session: Array  # Numbered across all customers, by customer and then by the time of their last event.
 
     @classmethod
-    def of(cls, events: Events, shelf: Shelf, now: pd.Timestamp, memory_days: int = MEMORY_DAYS) -> "Browsing":
+    def of(cls, events: Events, index: ProductIndex, now: pd.Timestamp, memory_days: int = MEMORY_DAYS) -> "Browsing":
         """Purchases count for ever, other events for `memory_days`."""
         time = events["occurred_at"]
         events = events[
@@ -42,14 +42,14 @@ class Browsing:
         owner, customers = pd.factorize(events["customer_id"], sort=True)
         actions, names = pd.factorize(events["action"])
         action = _ACTION_NAMES.get_indexer(names)[actions]
-        product, moment = shelf.locate(events["product_id"]), events["occurred_at"].to_numpy()
+        product, moment = index.locate(events["product_id"]), events["occurred_at"].to_numpy()
         named = pd.factorize(events["session_id"], sort=True)[0]
         order = np.lexsort((named, product, action, moment, owner))
         session = _sessions(owner[order], moment[order], named[order])
         known = product[order] >= 0
         order = order[known]
         age = np.divide(now.to_datetime64() - moment[order], np.timedelta64(1, "D"))
-        return cls(shelf, pd.Index(customers), owner[order], product[order], action[order], age, session[known])
+        return cls(index, pd.Index(customers), owner[order], product[order], action[order], age, session[known])
 
     @cached_property
     def viewed(self) -> Array:
@@ -62,7 +62,7 @@ class Browsing:
     @cached_property
     def interest(self) -> Array:
         """Each event's interest. They are numbered by customer and then by family."""
-        return np.unique(self.owner * len(self.shelf.ids) + self.shelf.family[self.product], return_inverse=True)[1]
+        return np.unique(self.owner * len(self.index.ids) + self.index.family[self.product], return_inverse=True)[1]
 
     @cached_property
     def interest_owner(self) -> Array:
@@ -73,7 +73,7 @@ class Browsing:
     @cached_property
     def interest_product(self) -> Array:
         """The variant to show: the one last seen, of those in stock if there are any."""
-        order = np.argsort(self.shelf.available[self.product] & ~self.bought, kind="stable")
+        order = np.argsort(self.index.available[self.product] & ~self.bought, kind="stable")
         latest = np.zeros(len(self.interest_owner), int)
         np.maximum.at(latest, self.interest[order], np.arange(len(order)))
         return self.product[order[latest]]
@@ -82,13 +82,13 @@ class Browsing:
     def interest_names(self) -> pd.MultiIndex:
         """Each interest's customer_id and family, which stay the same from one day to another."""
         return pd.MultiIndex.from_arrays(
-            [self.customers[self.interest_owner], self.shelf.family[self.interest_product]]
+            [self.customers[self.interest_owner], self.index.family[self.interest_product]]
         )
 
     @cached_property
     def category_group(self) -> Array:
         """A number for each event that the same customer's events in the same category share."""
-        keys = self.owner * (len(self.shelf.ids) + 1) + self.shelf.category[self.product]
+        keys = self.owner * (len(self.index.ids) + 1) + self.index.category[self.product]
         return np.unique(keys, return_inverse=True)[1]
 
     def total(self, weights: Array) -> Array:

@@ -12,7 +12,7 @@ from carl.learning.arrays import Array
 from carl.remind.browsing import MEMORY_DAYS, Browsing, places
 from carl.remind.lists import allowed
 from carl.remind.signals import Crowd, signals, weigh
-from carl.settings.behaviour import Remind
+from carl.settings.behaviour import RemindSettings
 
 HORIZON = 14  # From the mail to the expected order.
 _MORNINGS, _LONGEST_STEP = 12, 7
@@ -31,12 +31,12 @@ class Choices:
     step: int  # Days between the mornings, and between trainings: a short history goes stale sooner.
 
     @classmethod
-    def of(cls, events: Events, now: Browsing, day: date, settings: Remind) -> "Choices":
+    def of(cls, events: Events, now: Browsing, day: date, settings: RemindSettings) -> "Choices":
         step = int(np.clip(now.age[~now.bought].max(initial=0) // 8, 1, _LONGEST_STEP))
         purchases = pd.Series(now.oldest(now.bought), now.interest_names)
         parts = []
         for back in range(step, step * _MORNINGS + 1, step):
-            then = Browsing.of(events, now.shelf, pd.Timestamp(day - timedelta(back)))
+            then = Browsing.of(events, now.index, pd.Timestamp(day - timedelta(back)))
             bought = purchases.reindex(then.interest_names).to_numpy()
             bought = np.where(bought > max(back - HORIZON, 0), bought, np.nan)
             parts.append(_rows(then, bought, allowed(then, settings)).assign(morning=back))
@@ -65,6 +65,6 @@ class Choices:
 def _rows(browsing: Browsing, bought: Array, listed: Array) -> pd.DataFrame:
     owner = browsing.interest_owner
     interests = np.flatnonzero(listed & np.isin(owner, owner[listed & ~np.isnan(bought)]))
-    crowd = Crowd.of(browsing).by_product(browsing.shelf.catalogue.products).iloc[browsing.interest_product[interests]]
+    crowd = Crowd.of(browsing).by_product(browsing.index.catalogue.products).iloc[browsing.interest_product[interests]]
     rows = signals(browsing, interests).join(crowd.reset_index(drop=True))
     return rows.assign(owner=owner[interests], bought=bought[interests])

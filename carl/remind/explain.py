@@ -5,7 +5,7 @@ import numpy as np
 from carl.remind.browsing import CART, MEMORY_DAYS, WISHLIST, Browsing
 from carl.remind.lists import allowed, exclusions, ranked
 from carl.remind.strategies import Strategy, history
-from carl.settings.behaviour import Remind
+from carl.settings.behaviour import RemindSettings
 
 _NAMED = 3
 _METHODS = {
@@ -19,12 +19,12 @@ _METHODS = {
 }
 
 
-def explain(browsing: Browsing, strategy: Strategy, settings: Remind, top: int) -> list[str]:
+def explain(browsing: Browsing, strategy: Strategy, settings: RemindSettings, top: int) -> list[str]:
     """Sentences about the only customer in `browsing`."""
     looked = browsing.total(~browsing.bought) > 0
     if not looked.any():
         return [f"They have looked at no product in the last {MEMORY_DAYS} days."]
-    titles = browsing.shelf.catalogue.products["title"].to_numpy()[browsing.interest_product]
+    titles = browsing.index.catalogue.products["title"].to_numpy()[browsing.interest_product]
     listed, _ = ranked(browsing, strategy(browsing, allowed(browsing, settings), settings), top)
     lines = [_METHODS[settings.strategy].format(**settings.model_dump())]
     lines += [f"{rank}. {titles[one]}: {_facts(browsing, one, settings)}." for rank, one in enumerate(listed, 1)]
@@ -36,7 +36,7 @@ def explain(browsing: Browsing, strategy: Strategy, settings: Remind, top: int) 
     return lines
 
 
-def _facts(browsing: Browsing, interest: int, settings: Remind) -> str:
+def _facts(browsing: Browsing, interest: int, settings: RemindSettings) -> str:
     events = (browsing.interest == interest) & (settings.strategy == "learned" or history(browsing, settings))
     views, sessions = int((events & browsing.viewed).sum()), len(np.unique(browsing.session[events]))
     days = int(np.ceil(browsing.age[events].min()))

@@ -13,9 +13,9 @@ import pandas as pd
 from carl.learning.arrays import Array
 from carl.remind.browsing import Browsing
 from carl.remind.choices import Choices
-from carl.remind.products import Shelf
+from carl.remind.products import ProductIndex
 from carl.remind.signals import Crowd, signals, weigh
-from carl.settings.behaviour import Remind
+from carl.settings.behaviour import RemindSettings
 
 STAND_IN = {
     "days since": -0.2,
@@ -30,33 +30,33 @@ _CAUTION = 200  # The pull toward the stand-in, worth about this many choices.
 
 
 @dataclass(frozen=True)
-class Learned:
+class LearnedReminders:
     """A strategy. `appeal` is the crowd's part of the score, for each product on the shelf."""
 
     weights: Mapping[str, float]
     appeal: Array
 
     @classmethod
-    def stand_in(cls, shelf: Shelf) -> "Learned":
-        return cls(STAND_IN, np.zeros(len(shelf.ids)))
+    def stand_in(cls, index: ProductIndex) -> "LearnedReminders":
+        return cls(STAND_IN, np.zeros(len(index.ids)))
 
     @classmethod
-    def fit(cls, choices: Choices, now: Browsing) -> "Learned | None":
+    def fit(cls, choices: Choices, now: Browsing) -> "LearnedReminders | None":
         if len(np.unique(choices.choice)) < _LEAST_CHOICES:
             return None
         weights = fit_weights(choices, choices.hits)
-        return cls(weights, weigh(Crowd.of(now).by_product(now.shelf.catalogue.products), weights))
+        return cls(weights, weigh(Crowd.of(now).by_product(now.index.catalogue.products), weights))
 
     @classmethod
-    def load(cls, payload: bytes, shelf: Shelf) -> "Learned":
+    def load(cls, payload: bytes, index: ProductIndex) -> "LearnedReminders":
         stored = json.loads(payload)
-        return cls(stored["weights"], pd.Series(stored["appeal"], dtype=float).reindex(shelf.ids).fillna(0).to_numpy())
+        return cls(stored["weights"], pd.Series(stored["appeal"], dtype=float).reindex(index.ids).fillna(0).to_numpy())
 
-    def dump(self, shelf: Shelf) -> bytes:
-        appeal = dict(zip(shelf.ids.tolist(), self.appeal.round(6).tolist(), strict=True))
+    def dump(self, index: ProductIndex) -> bytes:
+        appeal = dict(zip(index.ids.tolist(), self.appeal.round(6).tolist(), strict=True))
         return json.dumps({"weights": dict(self.weights), "appeal": appeal}).encode()
 
-    def __call__(self, browsing: Browsing, allowed: Array, settings: Remind) -> Array:
+    def __call__(self, browsing: Browsing, allowed: Array, settings: RemindSettings) -> Array:
         interests, scores = np.flatnonzero(allowed), np.full(len(allowed), np.nan)
         own = weigh(signals(browsing, interests), self.weights)
         scores[interests] = (own + self.appeal[browsing.interest_product[interests]]).round(9)

@@ -6,17 +6,17 @@ import pandas as pd
 from carl.learning.arrays import Array
 from carl.remind.browsing import Browsing, places
 from carl.remind.strategies import Strategy, outdated
-from carl.settings.behaviour import Remind
+from carl.settings.behaviour import RemindSettings
 
 
-def reminders(browsing: Browsing, strategy: Strategy, settings: Remind, top: int) -> pd.DataFrame:
+def reminders(browsing: Browsing, strategy: Strategy, settings: RemindSettings, top: int) -> pd.DataFrame:
     """customer_id, rank and product_id."""
     listed, place = ranked(browsing, strategy(browsing, allowed(browsing, settings), settings), top)
     return pd.DataFrame(
         {
             "customer_id": browsing.customers[browsing.interest_owner[listed]],
             "rank": place + 1,
-            "product_id": browsing.shelf.ids[browsing.interest_product[listed]],
+            "product_id": browsing.index.ids[browsing.interest_product[listed]],
         }
     )
 
@@ -31,15 +31,15 @@ def ranked(browsing: Browsing, scores: Array, top: int) -> tuple[Array, Array]:
     return scored[best], place[best]
 
 
-def allowed(browsing: Browsing, settings: Remind) -> Array:
+def allowed(browsing: Browsing, settings: RemindSettings) -> Array:
     return ~np.asarray(np.any(list(exclusions(browsing, settings).values()), axis=0))
 
 
-def exclusions(browsing: Browsing, settings: Remind) -> dict[str, Array]:
+def exclusions(browsing: Browsing, settings: RemindSettings) -> dict[str, Array]:
     """For each reason, the interests that it rules out."""
     reasons = {
         "already bought": browsing.total(browsing.bought) > 0,
-        "out of stock": ~browsing.shelf.available[browsing.interest_product],
+        "out of stock": ~browsing.index.available[browsing.interest_product],
         f"seen in the last {settings.gap_days} days": browsing.youngest(~browsing.bought) <= settings.gap_days,
     }
     if settings.category_filter:

@@ -12,7 +12,7 @@ from carl.learning.arrays import Array
 _ROWS_AT_ONCE = 20_000
 
 
-class Shelf:
+class ProductIndex:
     def __init__(self, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
         products = catalogue.products

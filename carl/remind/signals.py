@@ -26,7 +26,7 @@ class Crowd:
         recent = browsing.total(browsing.age <= MEMORY_DAYS) > 0
         counts = pd.DataFrame({"seen": 1.0, "bought": browsing.youngest(browsing.bought)[recent] <= MEMORY_DAYS})
         usual = (counts["bought"].sum() + 1) / (len(counts) + 1)
-        products = browsing.shelf.catalogue.products.iloc[browsing.interest_product[recent]]
+        products = browsing.index.catalogue.products.iloc[browsing.interest_product[recent]]
         family, category = (counts.groupby(products[name].array).sum() for name in ("family", "category"))
         families = {
             "lookers": np.log1p(family["seen"] / 2),
@@ -86,7 +86,7 @@ def _surroundings(browsing: Browsing, interests: Array) -> dict[str, Array]:
     latest = np.zeros(len(browsing.interest_owner), int)
     np.maximum.at(latest, browsing.interest[seen], np.flatnonzero(seen))
     session, group = browsing.session[latest[interests]], browsing.category_group[latest[interests]]
-    known = browsing.shelf.category[browsing.product] >= 0
+    known = browsing.index.category[browsing.product] >= 0
     recent_purchase = browsing.bought & (browsing.age <= MEMORY_DAYS)
     return {
         "looks in that session": np.bincount(browsing.session, seen)[session],

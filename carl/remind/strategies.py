@@ -6,25 +6,25 @@ import numpy as np
 
 from carl.learning.arrays import Array
 from carl.remind.browsing import Browsing, least, places
-from carl.settings.behaviour import Remind
+from carl.settings.behaviour import RemindSettings
 
-Strategy = Callable[[Browsing, Array, Remind], Array]
+Strategy = Callable[[Browsing, Array, RemindSettings], Array]
 """Takes the browsing and which interests may be listed, and scores each interest."""
 
 
-def irec(browsing: Browsing, allowed: Array, settings: Remind) -> Array:
+def irec(browsing: Browsing, allowed: Array, settings: RemindSettings) -> Array:
     """Equation 1: the time of the last view, here in days from now."""
     age = browsing.youngest(history(browsing, settings))
     return np.where(allowed & np.isfinite(age), -age, np.nan)
 
 
-def iint(browsing: Browsing, allowed: Array, settings: Remind) -> Array:
+def iint(browsing: Browsing, allowed: Array, settings: RemindSettings) -> Array:
     """Equation 2: the number of views."""
     views = browsing.total(history(browsing, settings))
     return np.where(allowed & (views > 0), views, np.nan)
 
 
-def isim(browsing: Browsing, allowed: Array, settings: Remind) -> Array:
+def isim(browsing: Browsing, allowed: Array, settings: RemindSettings) -> Array:
     """Equation 4: the number of views, for the k products most like those of the latest session."""
     views = iint(browsing, allowed, settings)
     listed = np.flatnonzero(views > 0)
@@ -35,7 +35,7 @@ def isim(browsing: Browsing, allowed: Array, settings: Remind) -> Array:
     return views
 
 
-def ssim(browsing: Browsing, allowed: Array, settings: Remind) -> Array:
+def ssim(browsing: Browsing, allowed: Array, settings: RemindSettings) -> Array:
     """Equation 6: the number of views, for the products of the k sessions most like the latest."""
     seen = browsing.once_each(history(browsing, settings), browsing.session)
     sessions, firsts, session = np.unique(browsing.session[seen], return_index=True, return_inverse=True)
@@ -51,7 +51,7 @@ def ssim(browsing: Browsing, allowed: Array, settings: Remind) -> Array:
 STRATEGIES: dict[str, Strategy] = {"irec": irec, "iint": iint, "isim": isim, "ssim": ssim}
 
 
-def history(browsing: Browsing, settings: Remind) -> Array:
+def history(browsing: Browsing, settings: RemindSettings) -> Array:
     """Which events are views in the last p sessions before the gap of d days."""
     views = browsing.viewed & (browsing.age > settings.gap_days)
     chosen: Array = views & (browsing.sessions_since(views) < settings.sessions)
@@ -62,12 +62,12 @@ def item_similarity(browsing: Browsing, owner: Array, product: Array) -> Array:
     """Equation 3: each product's mean cosine with those that its owner viewed in the latest session."""
     latest = browsing.viewed & (browsing.sessions_since(browsing.viewed) == 0)
     current = browsing.once_each(latest, browsing.session)
-    centroids = browsing.shelf.centroids(browsing.owner[current], browsing.product[current], len(browsing.customers))
-    return browsing.shelf.cosines(product, centroids, owner)
+    centroids = browsing.index.centroids(browsing.owner[current], browsing.product[current], len(browsing.customers))
+    return browsing.index.cosines(product, centroids, owner)
 
 
 def outdated(browsing: Browsing) -> Array:
     """The category filter: the interests in a category that the customer bought in and has not looked at since."""
     group = browsing.category_group
     bought, seen = (least(group[rows], browsing.age[rows], len(group)) for rows in (browsing.bought, ~browsing.bought))
-    return browsing.total((browsing.shelf.category[browsing.product] >= 0) & (bought <= seen)[group]) > 0
+    return browsing.total((browsing.index.category[browsing.product] >= 0) & (bought <= seen)[group]) > 0

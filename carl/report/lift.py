@@ -23,7 +23,7 @@ _DETECTABLE = 2.8  # In standard errors: found four times in five, at 95% confid
 _GUESSED_CHANCE = 1 / 3  # Of an order in the window, until the shop's own figures say.
 
 
-class Verdict(StrEnum):
+class Conclusion(StrEnum):
     MORE = "more"
     LESS = "less"
     ALIKE = "no difference of 10% or more"
@@ -37,7 +37,7 @@ class Lift:
     arm: Arm
     against: Arm
     measure: str
-    verdict: Verdict
+    verdict: Conclusion
     compared: int
     compared_with: int
     rate: float | None = None
@@ -60,14 +60,14 @@ def lift(mails: pd.DataFrame, arm: Arm, against: Arm, measure: str) -> Lift | No
     people = min(own["person"].nunique(), other["person"].nunique())
     error = _standard_error(rows, measure) if people >= _LEAST_PEOPLE else 0
     if not error or rows.loc[rows["orders"] > 0, "person"].nunique() < _LEAST_BUYERS:
-        return Lift(*facts, Verdict.TOO_FEW, len(own), len(other), more_needed=_guess_needed(tried, arm, against))
+        return Lift(*facts, Conclusion.TOO_FEW, len(own), len(other), more_needed=_guess_needed(tried, arm, against))
     total, without = float(own[measure].sum()), float((other[measure] * other["odds"]).sum())
     extra, margin = total - without, float(stdtrit(people - 1, 0.975)) * error
     verdict = _verdict(extra - margin, extra + margin, _SMALLEST_OF_INTEREST * abs(without))
     sought = max(abs(extra), _SMALLEST_OF_INTEREST * abs(without), error / 100)
     more = _about(tried["closed"].sum() * ((_DETECTABLE * error / sought) ** 2 - 1))
     figures = total / len(own), without / len(own), extra, extra - margin, extra + margin
-    return Lift(*facts, verdict, len(own), len(other), *figures, more if verdict == Verdict.TOO_FEW else None)
+    return Lift(*facts, verdict, len(own), len(other), *figures, more if verdict == Conclusion.TOO_FEW else None)
 
 
 def _share(mails: pd.DataFrame, arm: Arm) -> pd.Series:
@@ -98,10 +98,10 @@ def _standard_error(rows: pd.DataFrame, measure: str) -> float:
     return float(np.linalg.norm((residual * np.sqrt(rows["odds"])).groupby(rows["person"]).sum()))
 
 
-def _verdict(low: float, high: float, of_interest: float) -> Verdict:
+def _verdict(low: float, high: float, of_interest: float) -> Conclusion:
     if low > 0 or high < 0:
-        return Verdict.MORE if low > 0 else Verdict.LESS
-    return Verdict.ALIKE if max(-low, high) < of_interest else Verdict.TOO_FEW
+        return Conclusion.MORE if low > 0 else Conclusion.LESS
+    return Conclusion.ALIKE if max(-low, high) < of_interest else Conclusion.TOO_FEW
 
 
 def _guess_needed(tried: pd.DataFrame, arm: Arm, against: Arm) -> int:

@@ -7,7 +7,7 @@ from datetime import date
 from babel.numbers import format_compact_currency, format_currency
 
 from carl.core.records import Arm
-from carl.report.lift import Verdict
+from carl.report.lift import Conclusion
 from carl.report.tables import Report, Row
 
 ARMS = {Arm.CARL: "Carl", Arm.NEWSLETTER: "Newsletter", Arm.HOLDOUT: "No mail"}
@@ -20,7 +20,7 @@ class Answer:
 
     headline: str
     detail: str
-    verdict: Verdict | None = None
+    verdict: Conclusion | None = None
 
 
 def number(value: float | None, digits: int = 0) -> str:
@@ -66,12 +66,12 @@ def answer(report: Report) -> Answer:
         )
     orders, revenue = lifts["orders"], lifts["revenue"]
     count = number(_roughly(orders))
-    worth = f", worth {money(_roughly(revenue), about['currency'])}" * (revenue["verdict"] == Verdict.MORE)
+    worth = f", worth {money(_roughly(revenue), about['currency'])}" * (revenue["verdict"] == Conclusion.MORE)
     headlines = {
-        Verdict.MORE: f"Carl brought about {count} extra orders{worth}",
-        Verdict.LESS: f"Mailed customers placed about {count} fewer orders",
-        Verdict.ALIKE: "Carl's mails made no clear difference to orders",
-        Verdict.TOO_FEW: "The numbers are too small to tell what Carl adds",
+        Conclusion.MORE: f"Carl brought about {count} extra orders{worth}",
+        Conclusion.LESS: f"Mailed customers placed about {count} fewer orders",
+        Conclusion.ALIKE: "Carl's mails made no clear difference to orders",
+        Conclusion.TOO_FEW: "The numbers are too small to tell what Carl adds",
     }
     return Answer(headlines[orders["verdict"]], " ".join(_details(orders, revenue, about)), orders["verdict"])
 

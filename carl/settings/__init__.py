@@ -10,12 +10,12 @@ from pydantic import SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from carl.core.errors import CarlError
-from carl.settings.behaviour import Remind, Timing
-from carl.settings.campaign import Experiment, Links, Mail, Shop
-from carl.settings.feedback import Bounces, Privacy
-from carl.settings.recommend import Recommend
-from carl.settings.report import Report
-from carl.settings.sources import Features, Files, Sync
+from carl.settings.behaviour import RemindSettings, TimingSettings
+from carl.settings.campaign import ExperimentSettings, LinkSettings, MailSettings, ShopSettings
+from carl.settings.feedback import BounceSettings, PrivacySettings
+from carl.settings.recommend import RecommendSettings
+from carl.settings.report import ReportSettings
+from carl.settings.sources import FeatureSettings, FileSettings, SyncSettings
 
 SETTINGS_FILE = "carl.toml"
 SECRET_FILE = "secret"
@@ -27,19 +27,19 @@ class Settings(BaseSettings):
     )
 
     database_url: SecretStr | None = None
-    shop: Shop = Shop()
-    mail: Mail = Mail()
-    links: Links = Links()
-    experiment: Experiment = Experiment()
-    files: Files = Files()
-    features: Features = Features()
-    sync: Sync = Sync()
-    timing: Timing = Timing()
-    recommend: Recommend = Recommend()
-    remind: Remind = Remind()
-    bounces: Bounces = Bounces()
-    privacy: Privacy = Privacy()
-    report: Report = Report()
+    shop: ShopSettings = ShopSettings()
+    mail: MailSettings = MailSettings()
+    links: LinkSettings = LinkSettings()
+    experiment: ExperimentSettings = ExperimentSettings()
+    files: FileSettings = FileSettings()
+    features: FeatureSettings = FeatureSettings()
+    sync: SyncSettings = SyncSettings()
+    timing: TimingSettings = TimingSettings()
+    recommend: RecommendSettings = RecommendSettings()
+    remind: RemindSettings = RemindSettings()
+    bounces: BounceSettings = BounceSettings()
+    privacy: PrivacySettings = PrivacySettings()
+    report: ReportSettings = ReportSettings()
 
     @classmethod
     def settings_customise_sources(

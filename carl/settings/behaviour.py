@@ -4,15 +4,15 @@ from typing import Literal
 
 from pydantic import Field
 
-from carl.settings.group import Group
+from carl.settings.group import SettingsGroup
 
 
-class Timing(Group):
+class TimingSettings(SettingsGroup):
     strategy: Literal["auto", "period", "learned"] = "auto"
     floor: float = Field(0.2, ge=0, le=1)  # The least chance of an order within four weeks that earns a learned mail.
 
 
-class Remind(Group):
+class RemindSettings(SettingsGroup):
     strategy: Literal["irec", "iint", "isim", "ssim", "learned"] = "learned"
     sessions: int = Field(6, ge=1)  # The paper's p.
     gap_days: int = Field(0, ge=0, lt=90)  # The paper's d.

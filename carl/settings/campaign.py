@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, FilePath, SecretStr, field_validator, model_validator
 
-from carl.settings.group import Group, server_url
+from carl.settings.group import SettingsGroup, server_url
 
 
 def is_loopback(host: str | None) -> bool:
@@ -32,7 +32,7 @@ def _shaped(pattern: str, example: str) -> AfterValidator:
 WebUrl = Annotated[str, _shaped(r"https?://\S+", "https://shop.example")]
 
 
-class Shop(Group):
+class ShopSettings(SettingsGroup):
     name: str | None = None
     address: str | None = None
     url: WebUrl | None = None
@@ -43,7 +43,7 @@ class Shop(Group):
     currency: Annotated[str, _shaped(r"[A-Z]{3}", "EUR or USD")] = "EUR"
 
 
-class Mail(Group):
+class MailSettings(SettingsGroup):
     url: SecretStr | None = None
     sender: str | None = None
     reply_to: str | None = None
@@ -73,7 +73,7 @@ class Mail(Group):
         return value
 
 
-class Links(Group):
+class LinkSettings(SettingsGroup):
     base_url: str | None = Field(None, max_length=200)
     track_clicks: bool = True
     secret: SecretStr | None = Field(None, min_length=16)
@@ -96,7 +96,7 @@ class Links(Group):
         return hmac.new(self.secret.get_secret_value().encode(), purpose.encode(), "sha256").hexdigest()[:40]
 
 
-class Experiment(Group):
+class ExperimentSettings(SettingsGroup):
     holdout: float = Field(0, ge=0, le=1)
     newsletter: float = Field(0, ge=0, le=1)
 

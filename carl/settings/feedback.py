@@ -4,12 +4,12 @@ from pathlib import Path
 
 from pydantic import Field, FilePath, SecretStr, field_validator
 
-from carl.settings.group import Group, server_url
+from carl.settings.group import SettingsGroup, server_url
 
 _CENTURY = 36_500
 
 
-class Bounces(Group):
+class BounceSettings(SettingsGroup):
     url: SecretStr | None = None
     ca_file: FilePath | None = None
     maildir: Path | None = None
@@ -23,7 +23,7 @@ class Bounces(Group):
         return url
 
 
-class Privacy(Group):
+class PrivacySettings(SettingsGroup):
     keep_events_days: int = Field(400, ge=1, le=_CENTURY)
     keep_payloads_days: int = Field(30, ge=0, le=_CENTURY)
     keep_outbox_days: int = Field(30, ge=1, le=_CENTURY)

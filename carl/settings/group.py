@@ -5,7 +5,7 @@ from urllib.parse import SplitResult, urlsplit
 from pydantic import BaseModel, ConfigDict, SecretStr
 
 
-class Group(BaseModel):
+class SettingsGroup(BaseModel):
     # A mistyped name must not pass for a default, and a refused value may be a password.
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True, allow_inf_nan=False)
 

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from carl.settings.group import Group
+from carl.settings.group import SettingsGroup
 
 
-class Recommend(Group):
+class RecommendSettings(SettingsGroup):
     strategy: Literal["blend", "learned"] = "blend"
     candidates: int = Field(20, ge=1, le=1000)  # The paper's n.
     weights: dict[str, Annotated[float, Field(ge=0, le=1000)]] = Field(default_factory=dict)  # Of G's features.

@@ -7,10 +7,10 @@ from typing import Annotated
 from pydantic import Field, field_validator
 from pydantic_settings import NoDecode
 
-from carl.settings.group import Group
+from carl.settings.group import SettingsGroup
 
 
-class Report(Group):
+class ReportSettings(SettingsGroup):
     window_days: int = Field(28, ge=1, le=365)
     period_days: int = Field(365, ge=1, le=3650)
     to: Annotated[tuple[str, ...], NoDecode] = ()

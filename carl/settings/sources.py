@@ -6,12 +6,12 @@ from typing import Literal, Self
 from pydantic import Field, SecretStr, field_validator, model_validator
 
 from carl.core.kinds import Kind
-from carl.settings.group import Group
+from carl.settings.group import SettingsGroup
 
 FeatureKind = Literal["numeric", "factor", "ignore"]
 
 
-class Files(Group):
+class FileSettings(SettingsGroup):
     encoding: str | None = None
     decimal_mark: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
@@ -28,11 +28,11 @@ class Files(Group):
         return name
 
 
-class Features(Group):
+class FeatureSettings(SettingsGroup):
     kinds: dict[str, FeatureKind] = Field(default_factory=dict)
 
 
-class Sync(Group):
+class SyncSettings(SettingsGroup):
     database_url: SecretStr | None = None
     queries: dict[Kind, str] = Field(default_factory=dict)
     overlap_hours: float = Field(24, ge=0, le=24 * 366)

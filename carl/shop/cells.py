@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from carl.core.kinds import Kind
-from carl.settings.sources import Files
+from carl.settings.sources import FileSettings
 from carl.shop import values
 from carl.shop.columns import COLUMNS, Column, Form
 from carl.shop.table import Table
@@ -31,7 +31,7 @@ _STANDING = {"completed", "complete", "processing", "paid", "pending", "shipped"
 class Cells:
     """Reads the blocks of a table that has Carl's column names."""
 
-    def __init__(self, table: Table, kind: Kind, settings: Files, zone: ZoneInfo) -> None:
+    def __init__(self, table: Table, kind: Kind, settings: FileSettings, zone: ZoneInfo) -> None:
         self._table, self._columns, self._settings = table, COLUMNS[kind], settings
         self._moments = partial(values.moments, zone=zone)
 

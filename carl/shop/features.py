@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from carl.core.frames import Catalogue
-from carl.settings.sources import FeatureKind, Features
+from carl.settings.sources import FeatureKind, FeatureSettings
 from carl.shop.table import column_name
 
 _CODE_NAME = re.compile(r"(^|_)(barcode|ean|ean13|gtin|upc|isbn|mpn|asin|sku)($|_)")
@@ -14,7 +14,7 @@ _LONG_TEXT = 80
 _ENOUGH_TO_TELL = 50
 
 
-def catalogue(products: pd.DataFrame, attributes: pd.DataFrame, settings: Features) -> Catalogue:
+def catalogue(products: pd.DataFrame, attributes: pd.DataFrame, settings: FeatureSettings) -> Catalogue:
     columns, chosen = _candidates(products, attributes), {}
     for name, (kind, _) in judge(products, attributes, settings).items():
         if kind != "ignore":
@@ -22,7 +22,9 @@ def catalogue(products: pd.DataFrame, attributes: pd.DataFrame, settings: Featur
     return Catalogue(products, pd.DataFrame(chosen, index=products.index))
 
 
-def judge(products: pd.DataFrame, attributes: pd.DataFrame, settings: Features) -> dict[str, tuple[FeatureKind, str]]:
+def judge(
+    products: pd.DataFrame, attributes: pd.DataFrame, settings: FeatureSettings
+) -> dict[str, tuple[FeatureKind, str]]:
     """Each column's kind and, for one that is left out, the reason."""
     chosen = {column_name(name): kind for name, kind in settings.kinds.items()}
     columns = _candidates(products, attributes)

@@ -14,7 +14,7 @@ from zipfile import BadZipFile, ZipFile
 
 from carl.core import progress
 from carl.core.errors import CarlError
-from carl.settings.sources import Files
+from carl.settings.sources import FileSettings
 from carl.shop.binary import read_excel, read_parquet
 from carl.shop.table import Table
 from carl.shop.text import read_text
@@ -27,7 +27,7 @@ _ZIP = b"PK\x03\x04"
 
 
 @contextmanager
-def open_table(path: Path, settings: Files, expected: Collection[str] = ()) -> Iterator[Table]:
+def open_table(path: Path, settings: FileSettings, expected: Collection[str] = ()) -> Iterator[Table]:
     """The file's table. `expected` are names that its header may have, which tell it from a title above it."""
     size = path.stat().st_size
     if size > FILE_BYTES:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, exists, select, update
 
-from carl.core.records import Item, Mail, Pace, Section, State, Waiting
+from carl.core.records import Item, Mail, Pace, QueuedMail, Section, State
 from carl.store.mails import NEVER
 from carl.store.queries import rows
 from carl.store.tables.campaign import installation, mails
@@ -23,7 +23,7 @@ _SETTLE = update(mails).where(mails.c.mail_id == bindparam("id"), mails.c.attemp
 _WAITING = (mails.c.state == State.QUEUED) & ~mails.c.rehearsal
 
 
-def take_turn(db: Connection) -> tuple[Pace, int | None]:
+def lock_queue(db: Connection) -> tuple[Pace, int | None]:
     """Wait for the other senders' transactions. Gives the shared pace and the catalogue's version."""
     version, *pace = db.execute(_TURN).one()
     return Pace(*pace), version
@@ -33,22 +33,22 @@ def set_pace(db: Connection, pace: Pace) -> None:
     db.execute(_SET_PACE, vars(pace))
 
 
-def next_mails(db: Connection, most: int, started: datetime, customer_ids: Collection[str] | None) -> list[Waiting]:
+def next_mails(db: Connection, most: int, started: datetime, customer_ids: Collection[str] | None) -> list[QueuedMail]:
     """Mails that nobody has tried since `started`."""
     found = rows(db, "mails.list-next", most=most, started=started, day=date.max, **_among(customer_ids))
     return [_waiting(row) for row in found]
 
 
-def rehearsable(db: Connection, day: date, customer_ids: Collection[str] | None) -> Iterator[Waiting]:
+def rehearsable(db: Connection, day: date, customer_ids: Collection[str] | None) -> Iterator[QueuedMail]:
     return map(_waiting, rows(db, "mails.list-rehearsable", day=day, **_among(customer_ids)))
 
 
-def claim(db: Connection, waiting: Sequence[Waiting], now: datetime, day: date) -> None:
+def claim(db: Connection, waiting: Sequence[QueuedMail], now: datetime, day: date) -> None:
     ids = [one.mail_id for one in waiting]
     db.execute(_CLAIM, {"ids": ids, "state": State.SENDING, "reason": None, "tried_at": now, "mailed_on": day})
 
 
-def settle(db: Connection, ended: Sequence[tuple[Waiting, State, str]], now: datetime, day: date) -> None:
+def settle(db: Connection, ended: Sequence[tuple[QueuedMail, State, str]], now: datetime, day: date) -> None:
     """Record what became of claimed mails, and what they showed. One that surely did not go gives its turn back."""
     values = [
         {
@@ -67,11 +67,11 @@ def settle(db: Connection, ended: Sequence[tuple[Waiting, State, str]], now: dat
         db.execute(_SETTLE, values)
 
 
-def count_as_untried(db: Connection, waiting: Waiting) -> None:
+def count_as_untried(db: Connection, waiting: QueuedMail) -> None:
     db.execute(_SETTLE, {"id": waiting.mail_id, "attempt": waiting.attempts + 1, "tried_at": NEVER})
 
 
-def cancel(db: Connection, waiting: Waiting, reason: str) -> None:
+def cancel(db: Connection, waiting: QueuedMail, reason: str) -> None:
     db.execute(update(mails).where(mails.c.mail_id == waiting.mail_id).values(state=State.CANCELLED, reason=reason))
 
 
@@ -111,11 +111,11 @@ def _among(customer_ids: Collection[str] | None) -> dict[str, Any]:
     return {"anyone": customer_ids is None, "customer_ids": customer_ids or ()}
 
 
-def _waiting(row: Row[*tuple[Any, ...]]) -> Waiting:
+def _waiting(row: Row[*tuple[Any, ...]]) -> QueuedMail:
     items = tuple(
         Item(item["slot"], Section(item["section"]), item["product_id"], item["because_of"]) for item in row.items
     )
     tokens = row.click_token, row.unsubscribe_token
     mail = Mail(row.key, row.customer_id, row.email, row.name, row.language, items, *tokens)
     facts = row.expected_on, row.address, row.present_address, row.barred, row.address_mailed_on, row.next_order_on
-    return Waiting(row.mail_id, row.attempts, mail, *facts)
+    return QueuedMail(row.mail_id, row.attempts, mail, *facts)

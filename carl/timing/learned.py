@@ -49,7 +49,7 @@ def fit(rhythms: Rhythms) -> Trees | None:
 
 
 @dataclass(frozen=True)
-class Learned:
+class LearnedTiming:
     trees: Trees
     floor: float
     basis: ClassVar[str] = "learned"

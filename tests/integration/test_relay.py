@@ -12,7 +12,7 @@ from aiosmtpd.smtp import AuthResult
 from carl.core.records import Envelope
 from carl.deliver import relay as client
 from carl.deliver.replies import Result
-from carl.settings.campaign import Mail
+from carl.settings.campaign import MailSettings
 from tests.support.relay import Relay
 
 PASSWORD = "p@ss/word#1"
@@ -49,7 +49,7 @@ def check_login(server, session, envelope, mechanism, login):
 
 def deliver(relay, envelope=LETTER, password=None, patience=30, **settings):
     url = relay.url.replace("//", f"//shop:{quote(password, safe='')}@") if password else relay.url
-    with closing(client.Relay(Mail(url=url, **settings), patience)) as connection:
+    with closing(client.Relay(MailSettings(url=url, **settings), patience)) as connection:
         return connection.deliver(envelope)
 
 

@@ -67,10 +67,10 @@ def test_a_gain_counts_only_if_the_later_period_confirms_it(later_rate, confirme
     def play(changed_rate):
         return lambda changes: pd.DataFrame({"hits": np.arange(100) < 100 * (changed_rate if changes else 0.3), "n": 1})
 
-    finding = answer(
+    proposal = answer(
         Question("g", {("x",): [1]}, play(0.9), play(later_rate), "rate", lambda sums: sums["hits"] / sums["n"])
     )
-    assert (finding.changes, finding.confirmed) == ({("x",): 1}, confirmed)
+    assert (proposal.changes, proposal.confirmed) == ({("x",): 1}, confirmed)
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from carl.core.frames import Catalogue
-from carl.remind.products import Shelf
+from carl.remind.products import ProductIndex
 
 NOW = pd.Timestamp("2026-06-01")
 
 
-def shelf(*rows):
+def index(*rows):
     """Rows are ids, or dicts with a product_id. The id is also the title, unless the row gives one."""
 
     def product(row):
@@ -19,7 +19,7 @@ def shelf(*rows):
 
     products = pd.DataFrame(map(product, rows)).astype({"description": "str", "category": "str"})
     products = products.assign(launched_on=pd.NaT).set_index("product_id").sort_index()
-    return Shelf(Catalogue(products, products[[]]))
+    return ProductIndex(Catalogue(products, products[[]]))
 
 
 def events(*rows):

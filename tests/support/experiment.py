@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from carl.core.records import Arm
-from carl.report.lift import Verdict, lift
+from carl.report.lift import Conclusion, lift
 
 MEASURES = ("orders", "revenue")
 
@@ -57,7 +57,9 @@ def outcomes(trial, effect, runs, measures=MEASURES):
         for measure in measures:
             found = lift(mails, Arm.CARL, Arm.HOLDOUT, measure)
             covered = np.nan if found.extra is None else float(found.low <= truth[measure] <= found.high)
-            rows.append({"run": seed, "measure": measure, "claimed": found.verdict == Verdict.MORE, "covered": covered})
+            rows.append(
+                {"run": seed, "measure": measure, "claimed": found.verdict == Conclusion.MORE, "covered": covered}
+            )
     return pd.DataFrame(rows)
 
 

@@ -4,9 +4,9 @@ import pytest
 
 from carl.core.records import Pace
 from carl.deliver import pace
-from carl.deliver.breaker import Watch
+from carl.deliver.breaker import CircuitBreaker
 from carl.deliver.replies import Outcome, Result, refusal
-from carl.settings.campaign import Mail
+from carl.settings.campaign import MailSettings
 
 DAY = date(2026, 3, 1)
 
@@ -36,7 +36,7 @@ def test_a_refusal_is_laid_at_the_right_door(command, code, text, result):
 
 @pytest.mark.parametrize("rate", [0.5, 10, 400])
 def test_eager_senders_keep_to_the_rate(rate):
-    shared, settings, started = Pace(0, DAY, 0), Mail(rate=rate), 0
+    shared, settings, started = Pace(0, DAY, 0), MailSettings(rate=rate), 0
     for tick in range(10_000):
         now = 1000 + tick / 1000
         allowed = int(min(pace.slots(shared, settings, now), 4))
@@ -45,7 +45,7 @@ def test_eager_senders_keep_to_the_rate(rate):
 
 
 def test_a_slot_left_by_a_wrong_clock_does_not_stall_sending():
-    assert pace.slots(Pace(90_000, DAY, 0), Mail(), now=1000) == 1
+    assert pace.slots(Pace(90_000, DAY, 0), MailSettings(), now=1000) == 1
 
 
 def test_a_sender_whose_day_lags_does_not_reset_the_count():
@@ -54,17 +54,17 @@ def test_a_sender_whose_day_lags_does_not_reset_the_count():
 
 
 def test_deferrals_slow_the_run_and_successes_speed_it_up():
-    watch, pauses = Watch(), []
+    breaker, pauses = CircuitBreaker(), []
     for result in [Result.DEFERRED] * 3 + [Result.SENT]:
-        watch.see(1, Outcome(result, ""))
-        pauses.append(watch.pause)
+        breaker.see(1, Outcome(result, ""))
+        pauses.append(breaker.pause)
     assert pauses == [0.05, 0.1, 0.2, 0.1]
 
 
 def test_only_an_unbroken_run_of_failures_stops_sending():
-    watch = Watch()
+    breaker = CircuitBreaker()
     for mail_id in range(19):
-        watch.see(mail_id, Outcome(Result.SENT if mail_id == 9 else Result.FAILED, "550"))
-    assert (watch.stop, watch.blameless) == (None, [])
-    watch.see(19, Outcome(Result.FAILED, "550"))
-    assert watch.blameless == list(range(10, 20))
+        breaker.see(mail_id, Outcome(Result.SENT if mail_id == 9 else Result.FAILED, "550"))
+    assert (breaker.stop, breaker.blameless) == (None, [])
+    breaker.see(19, Outcome(Result.FAILED, "550"))
+    assert breaker.blameless == list(range(10, 20))

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from carl.settings.sources import Features
+from carl.settings.sources import FeatureSettings
 from carl.shop.features import catalogue, judge
 
 COUNT = 60
@@ -21,13 +21,15 @@ FURTHER = pd.DataFrame(
 
 
 def test_numbers_are_numeric_and_the_rest_are_factors():
-    features = catalogue(PRODUCTS, FURTHER, Features()).features
+    features = catalogue(PRODUCTS, FURTHER, FeatureSettings()).features
     assert list(features.select_dtypes(float)) == ["height", "price"]
     assert list(features.select_dtypes("str")) == ["size", "colour", "category"]
 
 
 def test_what_is_left_out_has_a_reason():
-    reasons = {name: why for name, (kind, why) in judge(PRODUCTS, FURTHER, Features()).items() if kind == "ignore"}
+    reasons = {
+        name: why for name, (kind, why) in judge(PRODUCTS, FURTHER, FeatureSettings()).items() if kind == "ignore"
+    }
     assert reasons == {
         "ean": "codes",
         "code": "codes",
@@ -39,6 +41,6 @@ def test_what_is_left_out_has_a_reason():
 
 def test_the_operator_has_the_last_word():
     kinds = {"Height": "factor", "size": "numeric", "price": "ignore", "slug": "factor"}
-    features = catalogue(PRODUCTS, FURTHER, Features(kinds=kinds)).features
+    features = catalogue(PRODUCTS, FURTHER, FeatureSettings(kinds=kinds)).features
     assert list(features.select_dtypes("str")) == ["height", "colour", "slug", "category"]
     assert features.select_dtypes(float).count().to_dict() == {"size": 40}

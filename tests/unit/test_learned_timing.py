@@ -29,7 +29,7 @@ def strategy():
         customers[f"one{number}"] = seasons + rng.integers(-5, 6, 4)
         customers[f"two{number}"] = np.r_[seasons, seasons + 110] + rng.integers(-5, 6, 8)
         customers[f"once{number}"] = [-rng.integers(1, 1400)]
-    return learned.Learned(learned.fit(Rhythms.of(orders(customers), TODAY)), floor=0.2)
+    return learned.LearnedTiming(learned.fit(Rhythms.of(orders(customers), TODAY)), floor=0.2)
 
 
 def first_mail(strategy, days):
@@ -63,7 +63,7 @@ def test_a_missed_day_is_made_up_until_the_expected_day(strategy, late):
 
 
 def test_below_the_floor_only_the_anniversary_remains(strategy):
-    strict = learned.Learned(strategy.trees, floor=0.95)
+    strict = learned.LearnedTiming(strategy.trees, floor=0.95)
     assert first_mail(strict, [-330]) == (21, 1)
     assert "No four weeks" in strict.explain(Rhythms.of(orders({"club": [-330]}), TODAY))[0]
 

@@ -9,10 +9,10 @@ from carl.evaluate import comparisons, lerche, reminders
 from carl.evaluate.history import History
 from carl.evaluate.intervals import share, table
 from carl.settings import Settings
-from tests.support.browsing import events, shelf, shoppers, visit
+from tests.support.browsing import events, index, shoppers, visit
 
 SESSIONS = sparse.csr_array([[1.0, 1, 0], [1, 0, 1], [1, 1, 0], [0, 0, 1]])
-SHELF = shelf(*(f"p{number}" for number in range(30)))
+SHELF = index(*(f"p{number}" for number in range(30)))
 
 
 def results(backtest, rows):

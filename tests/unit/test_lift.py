@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from carl.core.records import Arm
-from carl.report.lift import Verdict, lift
+from carl.report.lift import Conclusion, lift
 from tests.support.experiment import TRIALS, Trial, outcomes, simulate
 
 RUNS = 40  # For each trial. The manual's table has 1,000.
@@ -37,7 +37,7 @@ def test_equal_arms_give_students_interval():
     mails = assigned(("carl", 0.5, 400, 200), ("holdout", 0.5, 400, 160))
     low, high = stats.ttest_ind(mails["orders"][:400], mails["orders"][400:]).confidence_interval()
     found = orders(mails)
-    assert (found.verdict, found.extra, found.rate, found.rate_against) == (Verdict.MORE, 40, 0.5, 0.4)
+    assert (found.verdict, found.extra, found.rate, found.rate_against) == (Conclusion.MORE, 40, 0.5, 0.4)
     assert (found.low, found.high) == pytest.approx((400 * low, 400 * high), abs=0.1)
 
 
@@ -61,11 +61,11 @@ def test_open_windows_do_not_count():
 
 @pytest.mark.parametrize(
     ("size", "mailed", "held_out", "verdict"),
-    [(400, 120, 200, Verdict.LESS), (9000, 4500, 4480, Verdict.ALIKE), (400, 200, 190, Verdict.TOO_FEW)],
+    [(400, 120, 200, Conclusion.LESS), (9000, 4500, 4480, Conclusion.ALIKE), (400, 200, 190, Conclusion.TOO_FEW)],
 )
 def test_verdicts(size, mailed, held_out, verdict):
     found = orders(assigned(("carl", 0.5, size, mailed), ("holdout", 0.5, size, held_out)))
-    assert (found.verdict, bool(found.more_needed)) == (verdict, verdict == Verdict.TOO_FEW)
+    assert (found.verdict, bool(found.more_needed)) == (verdict, verdict == Conclusion.TOO_FEW)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_verdicts(size, mailed, held_out, verdict):
 )
 def test_a_handful_gives_no_interval_and_says_how_many_are_needed(groups):
     found = orders(assigned(*groups))
-    assert (found.verdict, found.extra) == (Verdict.TOO_FEW, None)
+    assert (found.verdict, found.extra) == (Conclusion.TOO_FEW, None)
     assert found.more_needed > 100
 
 

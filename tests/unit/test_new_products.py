@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from carl.recommend import popular, ranking
-from carl.recommend.candidates import Shelf
+from carl.recommend.candidates import CandidateIndex
 from carl.recommend.gower import Gower
-from carl.settings.recommend import Recommend
+from carl.settings.recommend import RecommendSettings
 from tests.support.market import ago, baskets, market
 
 OLD, NEW = {"launched_on": ago(900)}, {"launched_on": ago(30)}
@@ -20,8 +20,8 @@ def newness(shop):
 
 def listed(shop, chances=None, top=4, settings=None, **bought):
     saleability = np.array([(chances or {}).get(family, 0.5) for family in shop.families])
-    shelf = Shelf(shop, saleability, Recommend(**settings or {}))
-    return ranking.new_products(shelf, baskets(shop, **bought), top, ranking.blend)
+    index = CandidateIndex(shop, saleability, RecommendSettings(**settings or {}))
+    return ranking.new_products(index, baskets(shop, **bought), top, ranking.blend)
 
 
 def test_new_means_launched_in_the_last_365_days_and_in_stock():

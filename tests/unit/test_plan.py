@@ -5,7 +5,7 @@ import pytest
 
 from carl.plan.arms import arm
 from carl.plan.content import contents
-from carl.settings.campaign import Experiment
+from carl.settings.campaign import ExperimentSettings
 
 ADDRESSES = [f"c{number}@example.com" for number in range(10_000)]
 
@@ -39,12 +39,12 @@ def test_a_full_mail_has_four_and_four():
 
 
 def test_arms_follow_their_shares():
-    found = Counter(arm(address, Experiment(holdout=0.1, newsletter=0.25)) for address in ADDRESSES)
+    found = Counter(arm(address, ExperimentSettings(holdout=0.1, newsletter=0.25)) for address in ADDRESSES)
     assert found == pytest.approx({"holdout": 1000, "newsletter": 2500, "carl": 6500}, abs=120)
-    assert {arm(address, Experiment()) for address in ADDRESSES} == {"carl"}
+    assert {arm(address, ExperimentSettings()) for address in ADDRESSES} == {"carl"}
 
 
 def test_a_larger_holdout_takes_only_from_carls_arm():
-    before, after = Experiment(holdout=0.1, newsletter=0.2), Experiment(holdout=0.3, newsletter=0.2)
+    before, after = ExperimentSettings(holdout=0.1, newsletter=0.2), ExperimentSettings(holdout=0.3, newsletter=0.2)
     moves = {(arm(address, before), arm(address, after)) for address in ADDRESSES}
     assert {move for move in moves if move[0] != move[1]} == {("carl", "holdout")}

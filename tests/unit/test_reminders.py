@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 from carl.remind import lists
 from carl.remind.browsing import Browsing
 from carl.remind.explain import explain
-from carl.remind.learned import Learned
+from carl.remind.learned import LearnedReminders
 from carl.remind.strategies import STRATEGIES, item_similarity
-from carl.settings.behaviour import Remind
-from tests.support.browsing import NOW, events, shelf, visit
+from carl.settings.behaviour import RemindSettings
+from tests.support.browsing import NOW, events, index, visit
 
 EVERY_STRATEGY = [*STRATEGIES, "learned"]
-LETTERS = shelf(*"abcdefgh")
+LETTERS = index(*"abcdefgh")
 # Each word is in two titles, so all weigh the same, and titles that share one of two words have a cosine of 1/2.
-CLOTHES = shelf(
+CLOTHES = index(
     {"product_id": "red-shoe"},
     {"product_id": "blue-shoe"},
     {"product_id": "red-belt"},
@@ -25,11 +25,11 @@ CLOTHES = shelf(
 
 
 def strategy_for(name, on):
-    return STRATEGIES.get(name) or Learned.stand_in(on)
+    return STRATEGIES.get(name) or LearnedReminders.stand_in(on)
 
 
 def table(name, rows, on=LETTERS, top=10, **settings):
-    return lists.reminders(Browsing.of(events(*rows), on, NOW), strategy_for(name, on), Remind(**settings), top)
+    return lists.reminders(Browsing.of(events(*rows), on, NOW), strategy_for(name, on), RemindSettings(**settings), top)
 
 
 def listed(*arguments, **settings):
@@ -95,7 +95,7 @@ def test_the_gap_leaves_out_whatever_was_touched_in_it(name):
 
 @pytest.mark.parametrize("name", EVERY_STRATEGY)
 def test_old_bought_sold_out_and_unknown_products_are_left_out(name):
-    on = shelf("old", "kept", "bought", "long-since", {"product_id": "gone", "available": False})
+    on = index("old", "kept", "bought", "long-since", {"product_id": "gone", "available": False})
     rows = visit(400, "purchase long-since") + visit(91, "old")
     rows += visit(90, "kept", "gone", "unknown", "long-since", "bought", "purchase bought")
     assert listed(name, rows, on) == ["kept"]
@@ -104,14 +104,14 @@ def test_old_bought_sold_out_and_unknown_products_are_left_out(name):
 @pytest.mark.parametrize("name", EVERY_STRATEGY)
 def test_variants_are_one_product(name):
     sizes = [{"product_id": f"{family}{size}", "family": family} for family in ("cup", "pin", "mug") for size in "12"]
-    on = shelf(*sizes, {"product_id": "cup3", "family": "cup", "available": False})
+    on = index(*sizes, {"product_id": "cup3", "family": "cup", "available": False})
     rows = visit(2, "cup1", "cup2", "cup3", "pin1", "purchase pin2", "mug")
     assert sorted(listed(name, rows, on)) == ["cup2", "mug1"]
 
 
 @pytest.mark.parametrize("name", EVERY_STRATEGY)
 def test_a_purchase_closes_its_category_until_the_next_look(name):
-    on = shelf(*({"product_id": name, "category": "cups"} for name in "abc"), "x", "y")
+    on = index(*({"product_id": name, "category": "cups"} for name in "abc"), "x", "y")
     rows = visit(5, "a", "x", "purchase b", "purchase y")
     assert listed(name, rows, on) == ["x"]
     assert sorted(listed(name, rows, on, category_filter=False)) == ["a", "x"]
@@ -157,6 +157,6 @@ def test_row_order_later_rows_and_other_customers_change_nothing(name, rows, ran
 @pytest.mark.parametrize("name", EVERY_STRATEGY)
 def test_explain_gives_the_method_the_facts_and_what_was_left_out(name):
     browsing = Browsing.of(events(*visit(5, "a", "b", "purchase b"), *visit(2, "a")), LETTERS, NOW)
-    method, *rest = explain(browsing, strategy_for(name, LETTERS), Remind(strategy=name), 4)
+    method, *rest = explain(browsing, strategy_for(name, LETTERS), RemindSettings(strategy=name), 4)
     assert method.lower().startswith(name)
     assert rest == ["1. a: 2 views in 2 sessions, last seen 2 days ago.", "Left out (already bought): b."]

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from carl.core.errors import CarlError
-from carl.settings.sources import Files
+from carl.settings.sources import FileSettings
 from carl.shop import files, table
 from carl.shop.cells import Cells
 from carl.shop.columns import COLUMNS, match_columns
@@ -36,7 +36,7 @@ def path(tmp_path):
 def read(path, content=None, **settings):
     if content is not None:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-    options = Files(**settings)
+    options = FileSettings(**settings)
     with files.open_table(path, options, COLUMNS["orders"]) as found:
         matched = match_columns(found, "orders", options.columns.get("orders", {}))
         rows = pd.concat(Cells(matched, "orders", options, ZoneInfo("UTC")))[HEADER.split(",")]

@@ -22,5 +22,5 @@ def clear_rehearsal(workspace: Workspace) -> None:
 
 def requeue(workspace: Workspace, states: Collection[State], customer_ids: Collection[str] = ()) -> int:
     with workspace.writing() as db:
-        queue.take_turn(db)
+        queue.lock_queue(db)
         return queue.requeue(db, queue.find(db, states, customer_ids, workspace.today()), "requeued by the operator")

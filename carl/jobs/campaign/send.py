@@ -15,7 +15,7 @@ from carl.jobs.campaign.scope import EVERYONE, Scope
 from carl.jobs.campaign.sender import Sender
 from carl.jobs.campaign.stock import Stock
 from carl.jobs.workspace import Workspace
-from carl.plan.rules import obstacle, stale_data
+from carl.plan.rules import cancel_reason, stale_data
 from carl.settings import Settings
 from carl.store import mails, queue
 
@@ -66,13 +66,13 @@ def _deliver(workspace: Workspace, scope: Scope) -> Counter[str]:
     with workspace.reading() as db:
         sender = Sender(workspace, db, scope)
         sender.run()
-    if sender.left_today or sender.watch.stop:
-        counts = sender.counts + _tidy(workspace, sender.watch.blameless)
+    if sender.left_today or sender.breaker.stop:
+        counts = sender.counts + _tidy(workspace, sender.breaker.blameless)
     else:
         counts = sender.counts + _hold(workspace, "tomorrow: the daily limit is reached")
     if counts["unknown"]:
         log.warning("%d mails may or may not have gone out; see `carl status --state unknown`.", counts["unknown"])
-    if stop := sender.watch.stop:
+    if stop := sender.breaker.stop:
         so_far = f"{counts['sent']} sent and {counts['waiting']} waiting"
         raise CarlError(f"Sending stopped with {so_far}: {stop.rstrip('.')}.")
     return counts
@@ -80,7 +80,7 @@ def _deliver(workspace: Workspace, scope: Scope) -> Counter[str]:
 
 def _hold(workspace: Workspace, awaited: str) -> Counter[str]:
     with workspace.writing() as db:
-        queue.take_turn(db)
+        queue.lock_queue(db)
         queue.hold(db, f"waiting for {awaited}")
     counts = _tidy(workspace, ())
     log.warning("Mails wait for %s (%d in all).", awaited, counts["waiting"])
@@ -90,7 +90,7 @@ def _hold(workspace: Workspace, awaited: str) -> Counter[str]:
 def _tidy(workspace: Workspace, blameless: Collection[int]) -> Counter[str]:
     lease = timedelta(seconds=workspace.settings.mail.lease_seconds)
     with workspace.writing() as db:
-        queue.take_turn(db)
+        queue.lock_queue(db)
         queue.requeue(db, blameless, "the run stopped after a run of failures")
         lost = queue.give_up_on_senders(db, claimed_before=workspace.now() - lease)
         return Counter(unknown=lost, waiting=queue.count_waiting(db))
@@ -107,7 +107,7 @@ def _rehearse(workspace: Workspace, as_of: date | None, scope: Scope) -> Counter
         while block := list(islice(queued, _REHEARSAL_BLOCK)):
             progress.step(f"Writing mails to outbox/: {len(written):,} done")
             for waiting in stock.check(db, block):
-                if obstacle(waiting, day, orders_before):
+                if cancel_reason(waiting, day, orders_before):
                     counts["cancelled"] += 1
                     continue
                 mail = replace(waiting.mail, click_token=None, unsubscribe_token=None)

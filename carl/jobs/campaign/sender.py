@@ -19,15 +19,15 @@ from sqlalchemy.exc import InterfaceError, OperationalError
 
 from carl.compose.message import Composer
 from carl.core import progress
-from carl.core.records import Pace, State, Waiting
+from carl.core.records import Pace, QueuedMail, State
 from carl.deliver import pace as pacing
-from carl.deliver.breaker import Watch
+from carl.deliver.breaker import CircuitBreaker
 from carl.deliver.pool import Pool
 from carl.deliver.replies import Outcome, Result
 from carl.jobs.campaign.scope import Scope
 from carl.jobs.campaign.stock import Stock
 from carl.jobs.workspace import Workspace
-from carl.plan.rules import obstacle
+from carl.plan.rules import cancel_reason
 from carl.store import queue
 from carl.store.database import transaction
 
@@ -40,7 +40,7 @@ _STATES: Mapping[Result, State] = {Result.SENT: State.SENT, Result.FAILED: State
 
 @dataclass
 class _Turn:
-    claimed: list[Waiting] = field(default_factory=list)
+    claimed: list[QueuedMail] = field(default_factory=list)
     cancelled: int = 0
     wait: float | None = None  # Seconds until another turn is worth taking; None if only a finished mail makes it so.
 
@@ -48,12 +48,12 @@ class _Turn:
 class Sender:
     def __init__(self, workspace: Workspace, db: Connection, scope: Scope) -> None:
         self.counts: Counter[str] = Counter()
-        self.watch, self.left_today = Watch(), float("inf")
+        self.breaker, self.left_today = CircuitBreaker(), float("inf")
         self._workspace, self._db, self._scope, self._settings = workspace, db, scope, workspace.settings.mail
         self._composer, self._stock = Composer(workspace.settings, workspace.home), Stock()
         self._started = workspace.now()
-        self._pool: Pool[Waiting] = Pool(self._settings)
-        self._finished: list[tuple[Waiting, Outcome]] = []
+        self._pool: Pool[QueuedMail] = Pool(self._settings)
+        self._finished: list[tuple[QueuedMail, Outcome]] = []
         self._allowance = float("inf") if scope.limit is None else scope.limit
 
     def run(self) -> None:
@@ -78,17 +78,17 @@ class Sender:
     def _collect(self, wait: float | None) -> None:
         for waiting, outcome in self._pool.finished(wait):
             self._finished.append((waiting, outcome))
-            self.watch.see(waiting.mail_id, outcome)
+            self.breaker.see(waiting.mail_id, outcome)
             self.counts[outcome.result.name.lower()] += 1
             if outcome.result == Result.NO_CONNECTION:
                 self._allowance += 1
-                self.watch.stop = self.watch.stop or (None if self._pool.size else outcome.reason)
+                self.breaker.stop = self.breaker.stop or (None if self._pool.size else outcome.reason)
             elif outcome.result == Result.SENT and self.counts["sent"] % 20 == 1:
                 progress.step(f"Sending: {self.counts['sent']:,} sent")
 
     def _wind_down(self) -> None:
         """Hear the mails in flight out, so that an interruption leaves none of them in doubt."""
-        self.watch.stop, deadline = "interrupted", time.monotonic() + _LAST_REPLY_SECONDS
+        self.breaker.stop, deadline = "interrupted", time.monotonic() + _LAST_REPLY_SECONDS
         while self._pool.busy and (left := deadline - time.monotonic()) > 0:
             self._collect(left)
         self._persist()
@@ -105,10 +105,10 @@ class Sender:
 
     def _turn(self) -> _Turn:
         with transaction(self._db):
-            stored, version = queue.take_turn(self._db)
+            stored, version = queue.lock_queue(self._db)
             day, clock = self._workspace.today(), time.time()
             pace = self._record(pacing.on_day(stored, day), day, clock)
-            turn = _Turn() if self.watch.stop else self._claim(pace, day, clock, version)
+            turn = _Turn() if self.breaker.stop else self._claim(pace, day, clock, version)
             if (pace := pacing.after(pace, self._settings, clock, len(turn.claimed))) != stored:
                 queue.set_pace(self._db, pace)
         return turn
@@ -120,7 +120,7 @@ class Sender:
             if outcome.result not in (Result.SENT, Result.UNKNOWN):
                 pace = replace(pace, counted=max(pace.counted - 1, 0))
             if outcome.result == Result.DEFERRED:
-                pace = replace(pace, next_slot=max(pace.next_slot, clock + self.watch.pause))
+                pace = replace(pace, next_slot=max(pace.next_slot, clock + self.breaker.pause))
             if outcome.result == Result.NO_CONNECTION:
                 queue.count_as_untried(self._db, waiting)
         return pace
@@ -136,7 +136,7 @@ class Sender:
             return _Turn(wait=pacing.wait(pace, self._settings, clock) if found else None)
         turn = _Turn()
         for waiting in self._stock.check(self._db, found, version):
-            if reason := obstacle(waiting, day, orders_before=day + timedelta(days=1)):
+            if reason := cancel_reason(waiting, day, orders_before=day + timedelta(days=1)):
                 queue.cancel(self._db, waiting, reason)
                 turn.cancelled += 1
             else:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from carl.core.records import Mail, Product, Waiting
+from carl.core.records import Mail, Product, QueuedMail
 from carl.plan.rules import still_on_sale
 from carl.store import mails
 
@@ -17,7 +17,7 @@ class Stock:
         self.products: dict[str, Product] = {}
         self._version: int | None = None
 
-    def check(self, db: Connection, waiting: Sequence[Waiting], version: int | None = None) -> list[Waiting]:
+    def check(self, db: Connection, waiting: Sequence[QueuedMail], version: int | None = None) -> list[QueuedMail]:
         if version != self._version:
             self.products, self._version = {}, version  # A new dict: mails in flight still read the old one.
         shown = self.show(db, [one.mail for one in waiting])

@@ -20,7 +20,7 @@ RESULTS = ("suppressed", "noted", "repeated", "unmatched", "ignored")
 _RELAY_ID = re.compile(r"[\w-]{16,}")
 
 
-class Outcome(NamedTuple):
+class HandledNotice(NamedTuple):
     verdict: Verdict
     result: str  # One of RESULTS.
     address: str | None = None
@@ -31,14 +31,14 @@ def read_bounces(workspace: Workspace, paths: Sequence[Path] = ()) -> dict[str, 
     return dict.fromkeys(RESULTS, 0) | Counter(outcome.result for _, outcome in outcomes(workspace, paths))
 
 
-def outcomes(workspace: Workspace, paths: Sequence[Path] = ()) -> Iterator[tuple[str, Outcome]]:
+def outcomes(workspace: Workspace, paths: Sequence[Path] = ()) -> Iterator[tuple[str, HandledNotice]]:
     """Act on each report as it is read, and yield where it came from and what came of it."""
     for number, (source, data) in enumerate(_reports(workspace, paths)):
         progress.step(f"Reading bounces: {number:,} done")
         yield from ((source, outcome) for outcome in take_notices(workspace, read_report(data)))
 
 
-def take_notices(workspace: Workspace, found: Iterable[Notice]) -> list[Outcome]:
+def take_notices(workspace: Workspace, found: Iterable[Notice]) -> list[HandledNotice]:
     return [_take(workspace, notice) for notice in found]
 
 
@@ -56,22 +56,22 @@ def _reports(workspace: Workspace, paths: Sequence[Path]) -> Iterator[tuple[str,
                     notices.save_last_uid(db, folder.name, uid)
 
 
-def _take(workspace: Workspace, notice: Notice) -> Outcome:
+def _take(workspace: Workspace, notice: Notice) -> HandledNotice:
     if notice.verdict == Verdict.OTHER:
-        return Outcome(notice.verdict, "ignored")
+        return HandledNotice(notice.verdict, "ignored")
     with workspace.reading() as db:
         mail = _match(db, notice)
     if not mail:
-        return Outcome(notice.verdict, "unmatched")
+        return HandledNotice(notice.verdict, "unmatched")
     verdict, now = notice.verdict_for(mail.address), workspace.now()
     with workspace.writing() as db:
         if not notices.add(db, mail.mail_id, verdict, now, notice.raw):
-            return Outcome(verdict, "repeated", mail.address)
+            return HandledNotice(verdict, "repeated", mail.address)
         if verdict not in SUPPRESSES:
-            return Outcome(verdict, "noted", mail.address)
+            return HandledNotice(verdict, "noted", mail.address)
         addresses = [mail.address] if verdict == Verdict.HARD_BOUNCE else mail.addresses
         suppressions.add(db, addresses, SUPPRESSES[verdict], now, mail.mail_id)
-    return Outcome(verdict, "suppressed", mail.address)
+    return HandledNotice(verdict, "suppressed", mail.address)
 
 
 def _match(db: Connection, notice: Notice) -> SentMail | None:

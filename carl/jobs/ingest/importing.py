@@ -21,7 +21,7 @@ from carl.shop.products import records, whole
 from carl.shop.table import Table
 from carl.store import people
 from carl.store.imports import customers, events, orders, products, sources
-from carl.store.imports.staging import LOCK, Changes
+from carl.store.imports.staging import LOCK, RowCounts
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +86,7 @@ class Import:
     def _changed(self, kind: str, rows: int) -> None:
         sources.refresh(self._db, kind, self._workspace.now(), fresh=False, changed=rows > 0)
 
-    def _products(self) -> Changes:
+    def _products(self) -> RowCounts:
         progress.step(f"Reading {self._table.name}")
         rows = self._cells.read(whole(self._table))
         self._counts["rows"] = len(rows)
@@ -108,7 +108,7 @@ class Import:
                 "if they really are withdrawn, repeat this with CARL_FILES__MAX_WITHDRAWN_SHARE=1."
             )
 
-    def _customers(self) -> Changes:
+    def _customers(self) -> RowCounts:
         given, name = self._table.columns, self._table.name
         merged = customers.merge(self._db, self._warn_of_addresses(self._remembered()), given, self._full, self._replay)
         self._changed("orders", merged.linked)
@@ -132,10 +132,10 @@ class Import:
             why += f", so the customer is imported as unmailable ({count:,} in all)"
             log.warning("%s", self._table.fault(first[0], "email", first[1], why))
 
-    def _orders(self) -> Changes:
+    def _orders(self) -> RowCounts:
         return orders.merge(self._db, starmap(_as_guests, self._blocks()), self._table.columns, whole=self._full)
 
-    def _events(self) -> Changes:
+    def _events(self) -> RowCounts:
         return events.merge(self._db, self._remembered())
 
     def _remembered(self) -> Iterator[pd.DataFrame]:

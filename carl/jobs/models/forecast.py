@@ -18,7 +18,7 @@ from carl.learning.sampling import fold, stable_sample
 from carl.store import behaviour, history, mails, models
 from carl.timing import learned
 from carl.timing.explain import explain
-from carl.timing.learned import Learned
+from carl.timing.learned import LearnedTiming
 from carl.timing.rhythm import Rhythms, shop_period
 from carl.timing.schedule import ByPeriod, Strategy, next_tries
 
@@ -37,7 +37,7 @@ class Forecaster:
             self.model = models.current(db, KIND, _recipe(workspace), day) if settings.strategy != "period" else None
         self.strategy: Strategy
         if self.model and (settings.strategy == "learned" or self.model.metrics["better than by period"]):
-            self.strategy = Learned(Trees.load(self.model.payload), settings.floor)
+            self.strategy = LearnedTiming(Trees.load(self.model.payload), settings.floor)
         else:
             self.strategy = self._by_period()
 
@@ -51,7 +51,7 @@ class Forecaster:
         return [self._choice(), *explain(rhythms, self.strategy, self._last_mails([customer_id]))]
 
     def _choice(self) -> str:
-        chosen = "Timing is learned" if isinstance(self.strategy, Learned) else "Timing is by period"
+        chosen = "Timing is learned" if isinstance(self.strategy, LearnedTiming) else "Timing is by period"
         if self.workspace.settings.timing.strategy == "period":
             return f"{chosen}."
         if self.model is None:
@@ -101,9 +101,11 @@ def _train(workspace: Workspace, day: date, current: Model | None) -> Trained | 
         return None
     progress.step("Comparing learned timing with the period")
     held_back, first = rhythms.only(held), evaluation.replayed_days(rhythms).start
-    new = evaluation.replay(held_back, {first: Learned(trees, floor)})
+    new = evaluation.replay(held_back, {first: LearnedTiming(trees, floor)})
     by_period = evaluation.replay(held_back, {first: ByPeriod(shop_period(rhythms))})
-    rival = evaluation.replay(held_back, {first: Learned(Trees.load(current.payload), floor)}) if current else None
+    rival = (
+        evaluation.replay(held_back, {first: LearnedTiming(Trees.load(current.payload), floor)}) if current else None
+    )
     metrics = {
         "score": "F1",
         "by period": evaluation.score(by_period),

@@ -18,8 +18,8 @@ from carl.remind import lists
 from carl.remind.browsing import MEMORY_DAYS, Browsing
 from carl.remind.choices import HISTORY_DAYS, Choices
 from carl.remind.explain import explain
-from carl.remind.learned import Learned, fit_weights
-from carl.remind.products import Shelf
+from carl.remind.learned import LearnedReminders, fit_weights
+from carl.remind.products import ProductIndex
 from carl.remind.strategies import STRATEGIES, Strategy
 from carl.store import behaviour, history, models
 
@@ -33,7 +33,7 @@ _EXPLAINED = 4
 class Reminder:
     def __init__(self, workspace: Workspace, day: date, catalogue: Catalogue) -> None:
         self.workspace, self.day, self.settings = workspace, day, workspace.settings.remind
-        self.shelf = Shelf(catalogue)
+        self.index = ProductIndex(catalogue)
         self.untrained = False
         self.strategy: Strategy = STRATEGIES.get(self.settings.strategy) or self._learned()
 
@@ -47,16 +47,16 @@ class Reminder:
             lines.append("No reminder model is trained yet, so fixed weights stand in.")
         return lines
 
-    def _learned(self) -> Learned:
+    def _learned(self) -> LearnedReminders:
         with self.workspace.reading() as db:
             model = models.current(db, KIND, RECIPE, self.day)
         self.untrained = model is None
-        return Learned.load(model.payload, self.shelf) if model else Learned.stand_in(self.shelf)
+        return LearnedReminders.load(model.payload, self.index) if model else LearnedReminders.stand_in(self.index)
 
     def _browsing(self, customer_ids: list[str]) -> Browsing:
         with self.workspace.reading() as db:
             events = behaviour.activity(db, customer_ids, self.day - timedelta(MEMORY_DAYS), self.day)
-        return Browsing.of(events, self.shelf, pd.Timestamp(self.day))
+        return Browsing.of(events, self.index, pd.Timestamp(self.day))
 
 
 def reminder_lists(workspace: Workspace, as_of: date | None, top: int) -> Iterator[pd.DataFrame]:
@@ -84,14 +84,14 @@ def _train(workspace: Workspace, day: date, current: Model | None) -> Trained | 
         events = behaviour.activity(db, stable_sample(behaviour.browsers(db, since, day), _TRAINING_SAMPLE), since, day)
     if events.empty:
         return None
-    now = Browsing.of(events, Shelf(load_catalogue(workspace, day)), pd.Timestamp(day))
+    now = Browsing.of(events, ProductIndex(load_catalogue(workspace, day)), pd.Timestamp(day))
     choices = Choices.of(events, now, day, workspace.settings.remind)
-    learned = Learned.fit(choices, now)
+    learned = LearnedReminders.fit(choices, now)
     if learned is None:
         return None
     # The latest purchases are held back: the current model was trained before they happened.
     score = choices.held_back_score(fit_weights(choices, choices.earlier))
-    rival = choices.held_back_score(Learned.load(current.payload, now.shelf).weights) if current else None
+    rival = choices.held_back_score(LearnedReminders.load(current.payload, now.index).weights) if current else None
     start, due = day - timedelta(int(choices.morning.max())), day + timedelta(choices.step)
     metrics = {"score": "mean reciprocal rank", "purchases": int(choices.hits.sum())}
-    return Trained(Model(KIND, day, start, due, RECIPE, learned.dump(now.shelf), score, metrics), rival)
+    return Trained(Model(KIND, day, start, due, RECIPE, learned.dump(now.index), score, metrics), rival)

@@ -14,7 +14,7 @@ import tomlkit
 from carl import settings as configuration
 from carl.core.errors import CarlError
 from carl.evaluate.questions import Questions
-from carl.evaluate.tuning import Changes, Finding, answer, changed
+from carl.evaluate.tuning import Overrides, Proposal, answer, changed
 from carl.jobs.models.backtest import load_history
 from carl.jobs.workspace import Workspace
 from carl.settings import SETTINGS_FILE, Settings
@@ -28,16 +28,16 @@ def tune(workspace: Workspace, as_of: date | None = None, apply: bool = False) -
     """A row for each subject. `before` and `after` are measured on a period that the search did not see."""
     questions, settings = Questions(load_history(workspace, as_of or workspace.today())), workspace.settings
     rows: list[dict[str, Any]] = []
-    confirmed: Changes = {}
+    confirmed: Overrides = {}
     for subject, ask in questions.by_subject.items():
         question = ask(settings)
-        finding = answer(question) if question else None
-        rows.append({"subject": subject, **_row(finding)})
-        if finding and finding.confirmed:
-            name = finding.question.group
+        proposal = answer(question) if question else None
+        rows.append({"subject": subject, **_row(proposal)})
+        if proposal and proposal.confirmed:
+            name = proposal.question.group
             group = getattr(settings, name)
-            settings = settings.model_copy(update={name: type(group)(**changed(group.model_dump(), finding.changes))})
-            confirmed |= {(name, *path): value for path, value in finding.changes.items()}
+            settings = settings.model_copy(update={name: type(group)(**changed(group.model_dump(), proposal.changes))})
+            confirmed |= {(name, *path): value for path, value in proposal.changes.items()}
     if not any("measure" in row for row in rows):
         raise CarlError("There is too little history to tune on; import more orders or events.")
     if confirmed and apply:
@@ -49,7 +49,7 @@ def tune(workspace: Workspace, as_of: date | None = None, apply: bool = False) -
     return rows
 
 
-def save(home: Path, changes: Changes) -> None:
+def save(home: Path, changes: Overrides) -> None:
     """Write the changes into carl.toml, and leave the rest of it, comments too, as it is."""
     file = (home / SETTINGS_FILE).resolve()
     document = tomlkit.parse(file.read_text(encoding="utf-8-sig") if file.exists() else "")
@@ -82,21 +82,21 @@ def _value(settings: Settings, path: tuple[str, ...]) -> Any:
     return reduce(lambda values, key: values.get(key), path[1:], getattr(settings, path[0]).model_dump())
 
 
-def _row(finding: Finding | None) -> dict[str, Any]:
-    if finding is None:
+def _row(proposal: Proposal | None) -> dict[str, Any]:
+    if proposal is None:
         return {"verdict": "too little history"}
-    group = finding.question.group
+    group = proposal.question.group
     changes = (
-        f"{'.'.join((group, *path))} = {tomlkit.item(value).as_string()}" for path, value in finding.changes.items()
+        f"{'.'.join((group, *path))} = {tomlkit.item(value).as_string()}" for path, value in proposal.changes.items()
     )
-    verdict = "confirmed" if finding.confirmed else "not confirmed" if finding.changes else "nothing better found"
+    verdict = "confirmed" if proposal.confirmed else "not confirmed" if proposal.changes else "nothing better found"
     return {
         "changes": ", ".join(changes),
-        "measure": finding.question.measure,
-        "before": finding.before,
-        "after": finding.after,
-        "gain_low": float(finding.gain.low),
-        "gain_high": float(finding.gain.high),
-        "customers": finding.gain.n,
+        "measure": proposal.question.measure,
+        "before": proposal.before,
+        "after": proposal.after,
+        "gain_low": float(proposal.gain.low),
+        "gain_high": float(proposal.gain.high),
+        "customers": proposal.gain.n,
         "verdict": verdict,
     }

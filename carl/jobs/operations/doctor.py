@@ -37,7 +37,7 @@ class Finding:
     detail: str
 
 
-_Verdict = tuple[Health, str]
+_Status = tuple[Health, str]
 
 
 def examine(workspace: Workspace) -> Iterator[Finding]:
@@ -60,11 +60,11 @@ def examine(workspace: Workspace) -> Iterator[Finding]:
             yield Finding(name, Health.PROBLEM, str(error))
 
 
-def _database(workspace: Workspace) -> _Verdict:
+def _database(workspace: Workspace) -> _Status:
     return Health.OK, f"{workspace.engine.dialect.name}, at the current schema."
 
 
-def _identity(workspace: Workspace) -> _Verdict:
+def _identity(workspace: Workspace) -> _Status:
     if unset := unset_for_sending(workspace.settings):
         return Health.PROBLEM, f"Real sending needs {unset}."
     shop = workspace.settings.shop
@@ -73,7 +73,7 @@ def _identity(workspace: Workspace) -> _Verdict:
     return Health.OK, f"{shop.name}, in the time zone {shop.timezone}, with prices in {shop.currency}."
 
 
-def _data(workspace: Workspace) -> _Verdict:
+def _data(workspace: Workspace) -> _Status:
     if problem := data_problem(workspace):
         return Health.PROBLEM, f"Mails wait for data: {problem}. Run `carl sync` or `carl import`."
     with workspace.reading() as db:
@@ -85,7 +85,7 @@ def _data(workspace: Workspace) -> _Verdict:
     return Health.OK, "Orders and customers are fresh."
 
 
-def _consent(workspace: Workspace) -> _Verdict:
+def _consent(workspace: Workspace) -> _Status:
     with workspace.reading() as db:
         mailable = mails.count_mailable(db)
     if not mailable:
@@ -93,7 +93,7 @@ def _consent(workspace: Workspace) -> _Verdict:
     return Health.OK, f"{mailable:,} customers can be mailed."
 
 
-def _models(workspace: Workspace) -> _Verdict:
+def _models(workspace: Workspace) -> _Status:
     day = workspace.today()
     with workspace.reading() as db:
         found = {one.kind: models.current(db, one.kind, one.recipe, day) for one in daily.trainers(workspace, day)}
@@ -102,7 +102,7 @@ def _models(workspace: Workspace) -> _Verdict:
     return Health.OK, f"Up to date: {', '.join(found)}."
 
 
-def _templates(workspace: Workspace) -> _Verdict:
+def _templates(workspace: Workspace) -> _Status:
     items = tuple(Item(slot, section, "sample", "sample") for slot, section in enumerate(Section))
     product = Product("sample", "Sample", "https://shop.example/sample", None, None, 1.0, True)
     mail = Mail("0" * 24, "sample", "customer@example.com", "Sample", None, items)
@@ -110,18 +110,18 @@ def _templates(workspace: Workspace) -> _Verdict:
     return Health.OK, "A sample mail renders."
 
 
-def _relay(workspace: Workspace) -> _Verdict:
+def _relay(workspace: Workspace) -> _Status:
     settings = workspace.settings.mail
     if settings.url is None:
         return Health.ADVICE, "No relay is set, so Carl only rehearses; set CARL_MAIL__URL."
     with closing(Relay(settings, _PATIENCE_SECONDS)) as relay:
-        obstacle = relay.probe(split_mailbox(settings.return_path or settings.sender or NO_SENDER)[1])
-    if obstacle:
-        return Health.PROBLEM, f"Check CARL_MAIL__URL and CARL_MAIL__SENDER: {obstacle.reason.rstrip('.')}."
+        refusal = relay.probe(split_mailbox(settings.return_path or settings.sender or NO_SENDER)[1])
+    if refusal:
+        return Health.PROBLEM, f"Check CARL_MAIL__URL and CARL_MAIL__SENDER: {refusal.reason.rstrip('.')}."
     return Health.OK, "The relay takes the login and the sender."
 
 
-def _dns(workspace: Workspace) -> _Verdict:
+def _dns(workspace: Workspace) -> _Status:
     settings = workspace.settings.mail
     if not (settings.url and settings.sender) or is_loopback(urlsplit(settings.url.get_secret_value()).hostname):
         return Health.ADVICE, "SPF and DMARC are looked up once a sender and a remote relay are set."
@@ -131,7 +131,7 @@ def _dns(workspace: Workspace) -> _Verdict:
     return Health.OK, f"{name} has SPF and DMARC records. Check DKIM with `carl preview CUSTOMER --to YOU`."
 
 
-def _links(workspace: Workspace) -> _Verdict:
+def _links(workspace: Workspace) -> _Status:
     base = workspace.settings.links.base_url
     if base is None:
         return Health.PROBLEM, "Nobody could unsubscribe; run `carl serve` and set CARL_LINKS__BASE_URL."

@@ -8,7 +8,7 @@ import pandas as pd
 from sqlalchemy import Connection, Select, Table, case, exists, false, func, null, or_, select, true, update
 
 from carl.store.database import insert
-from carl.store.imports.staging import Changes, count, run, scratch, staged, update_statistics
+from carl.store.imports.staging import RowCounts, count, run, scratch, staged, update_statistics
 from carl.store.queries import rows
 from carl.store.tables.shop import customers, order_lines
 
@@ -17,7 +17,7 @@ _TEXTS = ("email", "address", "name", "language")
 
 @dataclass(frozen=True)
 class Merged:
-    changes: Changes
+    changes: RowCounts
     conflicting: int  # Customers whose rows disagree on address or consent.
     still_no: int  # Those whose no a replayed file would have lifted.
     linked: int  # Order lines that found their customer.
@@ -33,7 +33,7 @@ def merge(db: Connection, blocks: Iterable[pd.DataFrame], given: Collection[str]
             changed += run(db, update(customers).where(customers.c.consent, ~exists().where(same)).values(consent=None))
         fresh = select(*(new.c[column.name] for column in customers.c)).where(true())  # SQLite needs a WHERE.
         added = run(db, insert(db, customers).from_select(list(customers.c), fresh).on_conflict_do_nothing())
-        changes = Changes(added, changed)
+        changes = RowCounts(added, changed)
         update_statistics(db, customers, changes)
         return Merged(changes, count(db, new, new.c.conflicting), still_no, _link_orders(db, new))
 

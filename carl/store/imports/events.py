@@ -8,14 +8,14 @@ from sqlalchemy import Connection, exists, func, literal, select, true
 
 from carl.core.addresses import digest
 from carl.store.database import insert
-from carl.store.imports.staging import Changes, indexed_afterwards, run, staged, update_statistics
+from carl.store.imports.staging import RowCounts, indexed_afterwards, run, staged, update_statistics
 from carl.store.tables.feedback import forgotten
 from carl.store.tables.shop import events, products
 
 _KEY = ("customer_id", "occurred_at", "product_id", "action")
 
 
-def merge(db: Connection, blocks: Iterable[pd.DataFrame]) -> Changes:
+def merge(db: Connection, blocks: Iterable[pd.DataFrame]) -> RowCounts:
     """Identical events count as often as the fullest single import has them."""
     with (
         staged(db, [column for column in events.c if column.name != "nth"], blocks) as new,
@@ -27,7 +27,7 @@ def merge(db: Connection, blocks: Iterable[pd.DataFrame]) -> Changes:
         add = insert(db, events).from_select([*_KEY, "session_id", "nth"], rows)
         gains_session = events.c.session_id.is_(None) & add.excluded.session_id.is_not(None)
         set_session = {"session_id": add.excluded.session_id}
-        changes = Changes(
+        changes = RowCounts(
             run(db, add.on_conflict_do_update(index_elements=events.primary_key, set_=set_session, where=gains_session))
         )
     update_statistics(db, events, changes)

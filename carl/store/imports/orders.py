@@ -29,7 +29,7 @@ from sqlalchemy import (
     update,
 )
 
-from carl.store.imports.staging import Changes, indexed_afterwards, run, scratch, staged, update_statistics
+from carl.store.imports.staging import RowCounts, indexed_afterwards, run, scratch, staged, update_statistics
 from carl.store.tables.shop import customers, order_lines, products
 
 _PAIR = ("order_id", "product_id")
@@ -37,7 +37,7 @@ _VALUES = ("ordered_at", "quantity", "unit_price", "customer_id", "cancelled")
 _STAGED = [*(column for column in order_lines.c if column.name != "nth"), customers.c.address]
 
 
-def merge(db: Connection, blocks: Iterable[pd.DataFrame], given: Collection[str], whole: bool) -> Changes:
+def merge(db: Connection, blocks: Iterable[pd.DataFrame], given: Collection[str], whole: bool) -> RowCounts:
     """`given` are the columns that the source has. With `whole`, an order also loses the lines that it lacks."""
     with staged(db, _STAGED, blocks) as new:
         if "email" in given:
@@ -53,7 +53,7 @@ def merge(db: Connection, blocks: Iterable[pd.DataFrame], given: Collection[str]
                 with indexed_afterwards(db, order_lines, new):
                     added = run(db, _add(offered, kept))
     changed = min(added, removed)
-    changes = Changes(added - changed, changed, removed - changed)
+    changes = RowCounts(added - changed, changed, removed - changed)
     update_statistics(db, order_lines, changes)
     return changes
 

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, update
 
 from carl.store.database import insert
-from carl.store.imports.staging import Changes, update_statistics
+from carl.store.imports.staging import RowCounts, update_statistics
 from carl.store.queries import rows
 from carl.store.tables.shop import products
 
@@ -18,7 +18,7 @@ def stored(db: Connection) -> dict[str, Product]:
     return {row.product_id: row._asdict() for row in rows(db, "imports.list-products")}
 
 
-def merge(db: Connection, old: Mapping[str, Product], new: Sequence[Product], today: date, full: bool) -> Changes:
+def merge(db: Connection, old: Mapping[str, Product], new: Sequence[Product], today: date, full: bool) -> RowCounts:
     """Columns that `new` lacks stay as they are. A `full` catalogue withdraws the rest and resets further columns."""
     blank: Product = dict.fromkeys(products.c.keys()) | {
         "in_stock": True,
@@ -36,7 +36,7 @@ def merge(db: Connection, old: Mapping[str, Product], new: Sequence[Product], to
     if gone:
         db.execute(update(products).where(products.c.product_id == bindparam("id")).values(withdrawn=True), gone)
     added = sum(product["product_id"] not in old for product in differing)
-    changes = Changes(added, len(differing) - added, len(gone))
+    changes = RowCounts(added, len(differing) - added, len(gone))
     update_statistics(db, products, changes)
     return changes
 

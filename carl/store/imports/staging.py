@@ -20,7 +20,7 @@ _COPY_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
-class Changes:
+class RowCounts:
     added: int = 0
     changed: int = 0
     removed: int = 0
@@ -106,7 +106,7 @@ def count(db: Connection, table: Any, *where: Any) -> int:
     return db.execute(select(func.count()).select_from(table).where(*where)).scalar_one()
 
 
-def update_statistics(db: Connection, table: Table, changes: Changes) -> None:
+def update_statistics(db: Connection, table: Table, changes: RowCounts) -> None:
     """Once a tenth of the table has changed. Autovacuum would too, but the next job may start before it looks."""
     enough = 10 * changes.total
     if count(db, select(literal(1)).select_from(table).limit(enough).subquery()) < enough:
