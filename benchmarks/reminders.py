@@ -11,10 +11,10 @@ from benchmarks.harness import Bench, Row, timed
 from carl.core.frames import Catalogue
 from carl.remind import lists
 from carl.remind.browsing import Browsing
-from carl.remind.learned import STAND_IN, LearnedReminders
+from carl.remind.learned import STAND_IN, UNTRAINED
 from carl.remind.products import ProductIndex
 from carl.remind.strategies import STRATEGIES
-from carl.settings.behaviour import RemindSettings
+from carl.settings.remind import RemindSettings
 from carl.store.history import BLOCK
 
 TOP, SAMPLE = 4, 300
@@ -47,8 +47,8 @@ def _load(bench: Bench, customers: int) -> tuple[ProductIndex, pd.DataFrame]:
 
 
 def _carl(name: str, blocks: list[pd.DataFrame], index: ProductIndex, now: pd.Timestamp) -> pd.DataFrame:
-    """LearnedReminders works out every signal, though the stand-in's weights spare the baseline most of them."""
-    strategy = STRATEGIES.get(name) or LearnedReminders.stand_in(index)
+    """The learned strategy works out every signal, though the stand-in's weights spare the baseline most of them."""
+    strategy = STRATEGIES.get(name) or UNTRAINED
     return pd.concat(lists.reminders(Browsing.of(block, index, now), strategy, SETTINGS, TOP) for block in blocks)
 
 

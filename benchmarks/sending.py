@@ -16,7 +16,7 @@ from carl.compose.content import Content
 from carl.compose.templates import Templates
 from carl.jobs.campaign.send import send
 from carl.jobs.workspace import Workspace
-from carl.store import mails, queue
+from carl.store import catalogue, queue
 from tests.support.campaign import PRODUCTS, fill_queue, sending
 from tests.support.services import free_port, running
 
@@ -42,7 +42,7 @@ def plain_loop(workspace: Workspace, url: str, count: int):
     """The same mails from the same templates, with their data already in memory."""
     with workspace.reading() as db:
         waiting = queue.next_mails(db, count, workspace.now(), None)
-        products = mails.shown_products(db, ["old", *PRODUCTS])
+        products = catalogue.shown_products(db, ["old", *PRODUCTS])
     content, templates = Content(workspace.settings, workspace.home), Templates(workspace.home)
 
     def loop() -> None:

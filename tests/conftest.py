@@ -7,8 +7,9 @@ import hypothesis
 import pytest
 
 from carl.jobs.workspace import init, open_workspace
-from tests.support import postgres
+from tests.support import postgres, released
 from tests.support.services import missing
+from tests.support.shop import at
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -64,6 +65,15 @@ def postgres_workspace(tmp_path, postgres_url):
 def workspace(request):
     """An empty workspace, once on each database."""
     return request.getfixturevalue(f"{request.param}_workspace")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def upgraded(request, tmp_path):
+    """A workspace that the first release stored, after `carl init`; and the rows that it had before, by table."""
+    url = request.getfixturevalue("postgres_url") if request.param == "postgres" else None
+    before = released.store(tmp_path / "old", url)
+    with new_workspace(tmp_path / "old", **({"database_url": url} if url else {})) as workspace:
+        yield at(workspace, f"{released.DAY}T09:00"), before
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,21 @@ import sys
 
 import typer
 
-from carl.cli import backtest, campaign, data, demo, feedback, predict, recommend, report, setup, tune
+from carl.cli import (
+    backtest,
+    campaign,
+    data,
+    demo,
+    feedback,
+    predict,
+    preview,
+    privacy,
+    recommend,
+    report,
+    sending,
+    setup,
+    tune,
+)
 from carl.cli.terminal import errors, messages, printable
 from carl.core import progress
 from carl.core.errors import CarlError
@@ -19,7 +33,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (setup, data, predict, recommend, campaign, feedback, report, backtest, tune, demo):
+for module in (
+    setup,
+    data,
+    predict,
+    recommend,
+    campaign,
+    sending,
+    preview,
+    feedback,
+    privacy,
+    report,
+    backtest,
+    tune,
+    demo,
+):
     app.add_typer(module.app)
 
 
@@ -27,7 +55,7 @@ def main() -> None:
     logging.getLogger("carl").addHandler(messages)
     logging.getLogger("carl").setLevel(logging.INFO)
     progress.log.setLevel(logging.DEBUG)
-    # As an exit, so that a sender that is told to stop first hears its mails in flight out.
+    # As an exit, so that a sender that is told to stop first waits for the relay's replies.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:
         app(prog_name="carl")

@@ -1,16 +1,13 @@
 """Plan, send and inspect mails."""
 
 from collections.abc import Callable
-from contextlib import closing
 from datetime import date
 from importlib import import_module
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from carl.cli.shell import AsOf, Format, FormatOption, say, show
-from carl.core.errors import CarlError
-from carl.core.records import State
+from carl.cli.shell import AsOf, Customers, Format, FormatOption, say, show
 
 if TYPE_CHECKING:
     from carl.jobs.workspace import Workspace
@@ -18,21 +15,9 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Rehearse = Annotated[bool, typer.Option("--rehearse", help="Send nothing, even with a relay set.")]
-Customers = Annotated[list[str] | None, typer.Option("--customer", help="Only this customer; may be repeated.")]
 Limit = Annotated[int | None, typer.Option(min=0, help="At most this many mails.")]
 
 _MODEL_COLUMNS = ["model", "outcome", "window_start", "as_of", "due_on", "measure", "score", "figures"]
-_STATUS_COLUMNS = [
-    "customer_id",
-    "state",
-    "reason",
-    "address",
-    "arm",
-    "planned_on",
-    "expected_on",
-    "attempts",
-    "sent_at",
-]
 _COUNTS = {
     "queued": "Planned: {:,}",
     "held_out": "Held out: {:,}",
@@ -92,37 +77,6 @@ _daily_command("run", "carl.jobs.campaign.daily", "The whole daily job: train wh
 
 
 @app.command()
-def status(
-    state: Annotated[State | None, typer.Option(help="Only mails in this state.")] = None,
-    customer: Annotated[str | None, typer.Option(help="Only this customer's mails.")] = None,
-    form: FormatOption = Format.TABLE,
-) -> None:
-    """One row a mail, the latest first."""
-    from carl.jobs.campaign import queue
-    from carl.jobs.workspace import open_workspace
-
-    with open_workspace() as workspace, closing(queue.status(workspace, state, customer)) as mails:
-        show(mails, form, _STATUS_COLUMNS)
-
-
-@app.command()
-def requeue(
-    failed: Annotated[bool, typer.Option("--failed", help="Mails that the relay refused.")] = False,
-    unknown: Annotated[bool, typer.Option("--unknown", help="Mails that may have gone out already.")] = False,
-    customers: Customers = None,
-) -> None:
-    """Queue failed or unknown mails again, if their expected day has not passed."""
-    from carl.jobs.campaign import queue
-    from carl.jobs.workspace import open_workspace
-
-    states = [State.FAILED] * failed + [State.UNKNOWN] * unknown
-    if not states:
-        raise CarlError("Say which mails to requeue: --failed, --unknown or both.")
-    with open_workspace() as workspace:
-        say(f"Requeued: {queue.requeue(workspace, states, customers or ()):,}. `carl send` tries them.")
-
-
-@app.command()
 def explain(customer: str, as_of: AsOf = None, form: FormatOption = Format.TABLE) -> None:
     """Why this day, these products, or no mail."""
     from carl.jobs.campaign import explain
@@ -135,20 +89,3 @@ def explain(customer: str, as_of: AsOf = None, form: FormatOption = Format.TABLE
             ({"topic": topic, "text": text} for topic in topics for text in topics[topic]), form, ["topic", "text"]
         )
     return say(*(line for topic, texts in topics.items() for line in (topic, *(f"  {text}" for text in texts))))
-
-
-@app.command()
-def preview(
-    customer: str,
-    to: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Send it to this test address.")] = None,
-    as_of: AsOf = None,
-) -> None:
-    """Write one customer's mail to outbox/. It uses up no turn, and its links cannot unsubscribe them."""
-    from carl.jobs.campaign import explain
-    from carl.jobs.workspace import open_workspace
-
-    with open_workspace() as workspace:
-        if to is None:
-            return say(*map(str, explain.preview(workspace, customer, as_of)))
-        explain.send_preview(workspace, customer, to, as_of)
-        return say(f"Sent to {to}.")

@@ -3,6 +3,7 @@
 import typer
 
 from carl.cli.shell import AsOf, Format, FormatOption, Top, show_frames
+from carl.core.sections import PLACES
 
 app = typer.Typer()
 
@@ -18,7 +19,7 @@ def forecast(as_of: AsOf = None, form: FormatOption = Format.TABLE) -> None:
 
 
 @app.command()
-def remind(as_of: AsOf = None, top: Top = 4, form: FormatOption = Format.TABLE) -> None:
+def remind(as_of: AsOf = None, top: Top = PLACES, form: FormatOption = Format.TABLE) -> None:
     """List the products that each customer would be reminded of."""
     from carl.jobs.models.remind import reminder_lists
     from carl.jobs.workspace import open_workspace

@@ -27,7 +27,8 @@ def init() -> None:
 @app.command()
 def doctor(form: FormatOption = Format.TABLE) -> None:
     """Check the whole set-up, and say how to mend it. Sends nothing."""
-    from carl.jobs.operations.doctor import Health, examine
+    from carl.jobs.operations.doctor import examine
+    from carl.jobs.operations.doctor.health import Health
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:

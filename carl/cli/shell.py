@@ -44,6 +44,7 @@ def _day(text: str) -> date:
 
 AsOf = Annotated[date | None, typer.Option(parser=_day, metavar="DATE", help="As on the morning of that day.")]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to write the results.")]
+Customers = Annotated[list[str] | None, typer.Option("--customer", help="Only this customer; may be repeated.")]
 Top = Annotated[int, typer.Option(min=1, max=1000, help="Products a customer.")]
 
 

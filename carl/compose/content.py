@@ -7,12 +7,13 @@ from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from carl.compose.brand import brand
 from carl.compose.language import Language, Languages
 from carl.compose.links import PREVIEW_TOKEN, tagged, web_url
-from carl.compose.templates import brand
 from carl.compose.text import one_line
 from carl.core.errors import CarlError
-from carl.core.records import Item, Mail, Product, Section
+from carl.core.records import Item, Mail, Product
+from carl.core.sections import Section
 from carl.settings import Settings
 
 _NO_BASE_URL = "https://carl.invalid"  # RFC 2606: a name that leads nowhere.

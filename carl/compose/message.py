@@ -4,22 +4,17 @@ import re
 from binascii import b2a_qp
 from collections.abc import Mapping
 from datetime import datetime
-from email.generator import Generator
-from email.message import Message
-from email.mime.multipart import MIMEMultipart
-from email.policy import Compat32
 from email.utils import format_datetime
-from io import StringIO
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from carl.compose import headers
 from carl.compose.content import Content
 from carl.compose.templates import Templates
 from carl.compose.text import one_line
+from carl.core.delivery import Envelope
 from carl.core.errors import CarlError
-from carl.core.records import Envelope, Mail, Product
+from carl.core.records import Mail, Product
 from carl.settings import Settings
 
 NO_SENDER = "rehearsal@carl.invalid"
@@ -30,22 +25,6 @@ _RESERVED = re.compile(
 )
 
 
-class _Prefolded(Compat32):
-    """Headers arrive folded. Refolding would turn a long List-Unsubscribe into encoded words, which voids it."""
-
-    def fold(self, name: str, value: str) -> str:
-        return f"{name}: {value}\n".replace("\n", self.linesep)
-
-
-class _Writer(Generator):
-    def _handle_text(self, part: Message) -> None:
-        """In one write: line by line, as Generator does it, takes a quarter of a mail's time."""
-        self.write(str(part.get_payload()).replace("\n", "\r\n"))
-
-
-_POLICY = _Prefolded(linesep="\r\n", mangle_from_=False)
-
-
 class Composer:
     def __init__(self, settings: Settings, home: Path) -> None:
         self._content = Content(settings, home)
@@ -54,7 +33,6 @@ class Composer:
         self._domain = sender.rpartition("@")[2]
         self._return_path = headers.split_mailbox(settings.mail.return_path)[1] if settings.mail.return_path else sender
         self._common = {"From": headers.mailbox(one_line(name or settings.shop.name, 120), sender)} | _extras(settings)
-        self._key_headers = _key_headers(settings)
 
     def compose(self, mail: Mail, products: Mapping[str, Product], now: datetime) -> Envelope:
         """`products` holds the mail's items and, where known, the products that they are recommended because of."""
@@ -69,10 +47,10 @@ class Composer:
             "Message-ID": f"<{mail.key}@{self._domain}>",
             "List-Unsubscribe": f"<{values['unsubscribe_url']}>",
             "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
-            **dict.fromkeys(self._key_headers, mail.key),
+            "X-Carl-Mail": mail.key,
         }
         data = _message(fields, plain=self._body("txt", values), html=self._body("html", values))
-        return Envelope(self._return_path, recipient, data)
+        return Envelope(self._return_path, recipient, data, mail.key)
 
     def _body(self, kind: str, values: Mapping[str, Any]) -> str:
         """No mail goes without its unsubscribe link, even if the shop's own template leaves it out."""
@@ -95,23 +73,11 @@ def _extras(settings: Settings) -> dict[str, str]:
     return extras
 
 
-def _key_headers(settings: Settings) -> list[str]:
-    """Postmark's webhooks quote no header of the mail but its metadata."""
-    relay = urlsplit(settings.mail.url.get_secret_value()).hostname if settings.mail.url else None
-    return ["X-Carl-Mail", "X-PM-Metadata-carl-mail"] if (relay or "").endswith(".postmarkapp.com") else ["X-Carl-Mail"]
-
-
 def _message(fields: Mapping[str, str], **bodies: str) -> bytes:
-    message = MIMEMultipart("alternative", _BOUNDARY, [_part(subtype, body) for subtype, body in bodies.items()])
-    for name, value in fields.items():
-        message.set_raw(name, value)
-    _Writer(written := StringIO(), policy=_POLICY).flatten(message)
-    return written.getvalue().encode()
-
-
-def _part(subtype: str, body: str) -> Message:
-    part = Message()
-    part.set_raw("Content-Type", f"text/{subtype}; charset=utf-8")
-    part.set_raw("Content-Transfer-Encoding", "quoted-printable")
-    part.set_payload(b2a_qp(body.replace("\r", "").encode()).decode())
-    return part
+    """The headers arrive folded. The email package would refold a long List-Unsubscribe, which voids it."""
+    head = {**fields, "MIME-Version": "1.0", "Content-Type": f'multipart/alternative; boundary="{_BOUNDARY}"'}
+    lines = [*(f"{name}: {value}" for name, value in head.items()), ""]
+    for subtype, body in bodies.items():
+        lines += [f"--{_BOUNDARY}", f"Content-Type: text/{subtype}; charset=utf-8"]
+        lines += ["Content-Transfer-Encoding: quoted-printable", "", b2a_qp(body.replace("\r", "").encode()).decode()]
+    return "\n".join([*lines, f"--{_BOUNDARY}--", ""]).replace("\n", "\r\n").encode()

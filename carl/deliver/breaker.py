@@ -12,7 +12,7 @@ class CircuitBreaker:
     def __init__(self) -> None:
         self.pause = 0.0
         self.stop: str | None = None
-        self.blameless: list[int] = []  # Failed in a run of failures, which says more of the relay than of them.
+        self.blameless: list[int] = []  # Mails that failed in a row, so probably by the relay's fault.
         self._failed: list[int] = []
         self._failures = self._setbacks = 0
 

@@ -2,8 +2,8 @@
 
 from datetime import date
 
-from carl.core.records import Pace
-from carl.settings.campaign import MailSettings
+from carl.core.delivery import Pace
+from carl.settings.mail import MailSettings
 
 _CATCH_UP_SECONDS = 0.02  # Makes up for late wake-ups, without a burst that a relay would notice.
 _LONGEST_WAIT_SECONDS = 60

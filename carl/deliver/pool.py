@@ -5,13 +5,11 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
+from carl.core.delivery import Envelope
 from carl.core.errors import CarlError
-from carl.core.records import Envelope
-from carl.deliver.relay import Relay
 from carl.deliver.replies import Outcome, Result
-from carl.settings.campaign import MailSettings
 
 T = TypeVar("T")
 _CLOSING_SECONDS = 3
@@ -19,16 +17,24 @@ _GATHER_SECONDS = 0.001
 _QUICK_SECONDS = 0.01
 
 
+class Transport(Protocol):
+    """One connection that takes messages."""
+
+    def deliver(self, envelope: Envelope) -> Outcome: ...
+
+    def close(self) -> None: ...
+
+
 class Pool(Generic[T]):
     """A connection that the relay turns away is not tried again, so the pool shrinks to what the relay allows."""
 
-    def __init__(self, settings: MailSettings) -> None:
-        self.size, self.busy = settings.connections, 0
+    def __init__(self, connect: Callable[[], Transport], size: int) -> None:
+        self.size, self.busy = size, 0
         self._quick = False  # Whether the latest mail took about as little time as recording it does.
         self._work: SimpleQueue[tuple[T, Callable[[], Envelope]] | None] = SimpleQueue()
         self._done: SimpleQueue[tuple[T, Outcome]] = SimpleQueue()
         # Daemons, so that a relay that hangs cannot keep an interrupted sender alive.
-        self._threads = [Thread(target=self._serve, args=[Relay(settings)], daemon=True) for _ in range(self.size)]
+        self._threads = [Thread(target=self._serve, args=[connect()], daemon=True) for _ in range(self.size)]
         for thread in self._threads:
             thread.start()
 
@@ -54,25 +60,25 @@ class Pool(Generic[T]):
         for thread in self._threads:
             thread.join(0 if self.busy else _CLOSING_SECONDS)
 
-    def _serve(self, relay: Relay) -> None:
-        with closing(relay):
+    def _serve(self, transport: Transport) -> None:
+        with closing(transport):
             for mail, compose in iter(self._work.get, None):
                 started = time.monotonic()
-                outcome = _attempt(relay, compose)
+                outcome = _attempt(transport, compose)
                 self._quick = time.monotonic() - started < _QUICK_SECONDS
                 self._done.put((mail, outcome))
                 if outcome.result == Result.NO_CONNECTION:
                     return
 
 
-def _attempt(relay: Relay, compose: Callable[[], Envelope]) -> Outcome:
+def _attempt(transport: Transport, compose: Callable[[], Envelope]) -> Outcome:
     """Always an outcome: the sender waits for one."""
     try:
         envelope = compose()
     except Exception as error:
         return Outcome(Result.BLOCKED, str(error) if isinstance(error, CarlError) else f"composing failed: {error!r}")
     try:
-        return relay.deliver(envelope)
+        return transport.deliver(envelope)
     except Exception as error:
-        relay.close()
+        transport.close()
         return Outcome(Result.UNKNOWN, f"delivery broke off with {type(error).__name__}")

@@ -8,10 +8,12 @@ from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
+from carl.core.delivery import Envelope
 from carl.core.errors import CarlError
-from carl.core.records import Envelope
 from carl.deliver.replies import Outcome, Result, refusal
-from carl.settings.campaign import MailSettings, is_loopback
+from carl.feedback.relays import provider_at
+from carl.settings.group import is_loopback
+from carl.settings.mail import MailSettings
 
 # RFC 5321, 4.5.3.2. Giving up early on the final reply would only turn sent mails into unknown ones.
 REPLY_SECONDS = 300
@@ -41,7 +43,9 @@ class Relay:
         try:
             reused = self._smtp is not None
             smtp = self._smtp = self._smtp or self._connect()
-            outcome = self._offer(smtp, envelope) or self._transmit(smtp, envelope.data)
+            outcome = self._offer(smtp, envelope) or self._transmit(
+                smtp, self._provider_headers(envelope) + envelope.data
+            )
         except Refused as refused:
             return refused.outcome
         except OSError as error:
@@ -70,6 +74,10 @@ class Relay:
             with closing(smtp), suppress(OSError):
                 smtp.sock.settimeout(_QUIT_SECONDS)
                 smtp.quit()
+
+    def _provider_headers(self, envelope: Envelope) -> bytes:
+        headers = provider.headers(envelope.key) if (provider := provider_at(self._host)) else {}
+        return "".join(f"{name}: {value}\r\n" for name, value in headers.items()).encode()
 
     def _offer(self, smtp: smtplib.SMTP, envelope: Envelope) -> Outcome | None:
         """Everything before the message itself. Gives None if the relay is ready for it."""

@@ -20,7 +20,7 @@ class Canvas:
         self._image = _backdrop().copy()
         self._pen = ImageDraw.Draw(self._image)
 
-    def turn(self, profile: Points, color: str, gloss: float = 1) -> None:
+    def revolve(self, profile: Points, color: str, gloss: float = 1) -> None:
         """A piece turned on a lathe, from (y, radius) pairs that run downwards."""
         ys, radii = np.array(profile).T * _UNIT
         rows, reach = np.arange(round(ys[0]), round(ys[-1]) + 1), int(radii.max()) + 1

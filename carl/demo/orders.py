@@ -18,7 +18,7 @@ def make_shortlists(
     looks = pd.get_dummies(families[FACTORS], dtype=float)
     spread = [_FUSSINESS[name.rpartition("_")[0]] for name in looks.columns]
     tastes = rng.normal(0, 0.15, len(spread)) + rng.normal(0, spread, (len(clubs), len(spread)))
-    wintry, traits = looks[_WINTER_LOOKS].sum(axis="columns").to_numpy(), looks.to_numpy().T
+    wintry, features = looks[_WINTER_LOOKS].sum(axis="columns").to_numpy(), looks.to_numpy().T
     charm = rng.normal(0, 0.2, len(families))
     best = np.zeros((len(occasions), _SHORTLIST), dtype=int)
     for _, same_day in occasions.groupby("day"):
@@ -28,7 +28,7 @@ def make_shortlists(
         )
         age = (day.to_datetime64() - families["launched_on"].to_numpy()) / np.timedelta64(365, "D")
         appeal = charm + 1.5 * (age < 1) + 0.8 * wintry * np.cos(2 * np.pi * (day.day_of_year - 15) / 365)
-        liking = (tastes[same_day["club"]] @ traits + appeal)[:, on_sale]
+        liking = (tastes[same_day["club"]] @ features + appeal)[:, on_sale]
         best[same_day.index] = on_sale[np.argsort(-liking - rng.gumbel(size=liking.shape))[:, :_SHORTLIST]]
     lists = occasions.loc[occasions.index.repeat(_SHORTLIST)].reset_index(names="occasion")
     sizes = families["sizes"].to_numpy()

@@ -51,18 +51,18 @@ def _cup(canvas: Canvas, award: Award) -> None:
         path = [(rim - 3, top + 5), (widest + 5, top + 1), (widest + 10, top + 8), (widest + 3, 41), (6, 48)]
         canvas.wire([(side * x, y) for x, y in path], metal)
     _stem(canvas, award)
-    canvas.turn(outline, metal)
+    canvas.revolve(outline, metal)
     if award["cap"] == "yes":
-        canvas.turn([(top - 11, 1), (top - 7, 3), (top - 4, 0.65 * rim), (top, rim - 1)], metal)
+        canvas.revolve([(top - 11, 1), (top - 7, 3), (top - 4, 0.65 * rim), (top, rim - 1)], metal)
         canvas.ball(top - 12, 2.4, award["accent_color_1"])
-    canvas.turn([(top + 1, rim + 0.1), (top + 3.2, rim - 0.5)], award["accent_color_1"], gloss=0.7)
-    canvas.turn([(top - 0.5, rim + 0.9), (top + 1, rim + 0.9)], metal)
+    canvas.revolve([(top + 1, rim + 0.1), (top + 3.2, rim - 0.5)], award["accent_color_1"], gloss=0.7)
+    canvas.revolve([(top - 0.5, rim + 0.9), (top + 1, rim + 0.9)], metal)
     _emblem(canvas, award, 36.5, 5.5)
 
 
 def _star_trophy(canvas: Canvas, award: Award) -> None:
     _stem(canvas, award)
-    canvas.turn([(38, 6), (48, 4), (55, 2.5)], award["accent_color_1"], gloss=0.7)
+    canvas.revolve([(38, 6), (48, 4), (55, 2.5)], award["accent_color_1"], gloss=0.7)
     _star(canvas, 31, 24, award["color"])
     _emblem(canvas, award, 31, 5.5)
 
@@ -74,13 +74,13 @@ def _obelisk(canvas: Canvas, award: Award) -> None:
     canvas.face([(0, 12), (-10, 23), (-6, 74), (6, 74), (10, 23)], glass, 0.15)
     canvas.face([(0, 40), (-3.5, 74), (3.5, 74)], award["accent_color_1"], 0.15)
     _star(canvas, 30, 7.5, award["color"])
-    canvas.turn([(71, 10.5), (77, 12.5)], award["color"])
+    canvas.revolve([(71, 10.5), (77, 12.5)], award["color"])
     _stand(canvas, award)
 
 
 def _plaque(canvas: Canvas, award: Award) -> None:
     half = [(0, -33), (12, -28), (27, -28), (27, 0), (25, 10), (20, 19), (12, 27), (0, 34)]
-    canvas.turn([(68, 4), (77, 10)], award["color"])
+    canvas.revolve([(68, 4), (77, 10)], award["color"])
     for scale, paint in (1, award["color"]), (0.86, award["accent_color_1"]):
         for side in -1, 1:
             canvas.face([(side * x * scale, 41 + y * scale) for x, y in half], paint, 0.02 - 0.14 * side)
@@ -94,7 +94,7 @@ def _medal(canvas: Canvas, award: Award) -> None:
         for width, paint in (7, award["accent_color_1"]), (2, award["accent_color_2"]):
             corners = [(side * 17 - width, 0), (side * 17 + width, 0), (width, 41), (-width, 41)]
             canvas.face(corners, paint, -0.08 * side)
-    canvas.turn([(38, 8.5), (42, 8.5)], award["color"])
+    canvas.revolve([(38, 8.5), (42, 8.5)], award["color"])
     for shift, radius, light in (0.5, 24, -0.35), (0, 23.6, 0.3), (0, 21, -0.25), (0.4, 20.4, 0):
         canvas.disc(shift, 64 + shift, radius, award["color"], light)
     _laurel(canvas, 64, 16, award["color"])
@@ -102,20 +102,20 @@ def _medal(canvas: Canvas, award: Award) -> None:
 
 
 def _stem(canvas: Canvas, award: Award) -> None:
-    canvas.turn([(52, 3.5), (58, 2.2), (66, 2.6), (72, 6), (77, 11.5)], award["color"])
+    canvas.revolve([(52, 3.5), (58, 2.2), (66, 2.6), (72, 6), (77, 11.5)], award["color"])
     if award["decorative"] == "orb":
         canvas.ball(61, 5, award["accent_color_2"])
     elif award["decorative"] == "ring":
-        canvas.turn([(58.5, 3.5), (61, 6), (63.5, 3.5)], award["accent_color_2"], gloss=0.7)
+        canvas.revolve([(58.5, 3.5), (61, 6), (63.5, 3.5)], award["accent_color_2"], gloss=0.7)
     elif award["decorative"] == "laurel":
         _laurel(canvas, 60, 7.5, award["color"])
     _stand(canvas, award)
 
 
 def _stand(canvas: Canvas, award: Award) -> None:
-    canvas.turn([(77, 13.5), (89, 14.5)], award["stand"], gloss=0.35)
-    canvas.turn([(89, 17), (92, 17)], award["stand"], gloss=0.45)
-    canvas.turn([(80.5, 8), (86, 8)], award["color"], gloss=0.5)
+    canvas.revolve([(77, 13.5), (89, 14.5)], award["stand"], gloss=0.35)
+    canvas.revolve([(89, 17), (92, 17)], award["stand"], gloss=0.45)
+    canvas.revolve([(80.5, 8), (86, 8)], award["color"], gloss=0.5)
 
 
 def _emblem(canvas: Canvas, award: Award, y: float, radius: float) -> None:

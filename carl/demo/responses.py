@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 import numpy as np
 import pandas as pd
 
-from carl.core.records import Section
+from carl.core.sections import Section
 from carl.demo.inbox import Letter
 from carl.feedback.notices import Notice, Verdict
 from carl.jobs.feedback.bounces import take_notices

@@ -15,15 +15,16 @@ from carl.core import progress
 from carl.evaluate import comparisons
 from carl.evaluate.comparisons import TOP, baskets, recommend
 from carl.evaluate.history import History
-from carl.evaluate.intervals import Result, estimate, share
 from carl.evaluate.reminders import NAMES
+from carl.evaluate.results import Result
 from carl.learning.arrays import Array, spread
+from carl.learning.intervals import estimate, share
 from carl.learning.sampling import fold
 from carl.remind import lists, strategies
 from carl.remind.browsing import IDLE, MEMORY_DAYS, Browsing, least, places
 from carl.remind.products import ProductIndex
 from carl.settings import Settings
-from carl.settings.behaviour import RemindSettings
+from carl.settings.remind import RemindSettings
 
 log = logging.getLogger(__name__)
 

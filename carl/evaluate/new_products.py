@@ -11,15 +11,17 @@ import pandas as pd
 from scipy import sparse
 
 from carl.core import progress
+from carl.core.sections import PLACES
 from carl.evaluate.extra import installed
 from carl.evaluate.history import History
-from carl.evaluate.intervals import Estimate, Result, share
+from carl.evaluate.results import Result
 from carl.evaluate.trials import Replay, Trial
 from carl.learning.arrays import Array
+from carl.learning.intervals import Estimate, share
 from carl.recommend import ranking, tastes
 from carl.recommend.baskets import Baskets
 from carl.recommend.candidates import CandidateIndex
-from carl.recommend.ranker import HORIZON, SLOTS
+from carl.recommend.ranker import HORIZON
 from carl.settings import Settings
 from carl.settings.recommend import RecommendSettings
 
@@ -41,7 +43,7 @@ def backtest(history: History, settings: Settings) -> Iterator[Result]:
         for case, judged in (("all new products", trials), ("never sold", map(Trial.of_never_sold, trials))):
             hits = pd.concat([trial.hits(listed) for trial, (_, listed) in zip(judged, lists, strict=True)])
             if len(hits):
-                yield Result(case, name, f"hit@{SLOTS}", share(hits, hits.index.to_series()))
+                yield Result(case, name, f"hit@{PLACES}", share(hits, hits.index.to_series()))
         yield Result("all new products", name, "assortment shown", _shown(lists))
 
 
@@ -76,7 +78,7 @@ def _by_popularity(days: int, trial: Trial) -> pd.DataFrame:
 
 def _by_similarity(settings: RecommendSettings, trial: Trial) -> pd.DataFrame:
     index = _shuffled(trial, weights=settings.weights, similarity_weight=1)
-    return ranking.new_products(index, trial.buyers, SLOTS, ranking.blend)
+    return ranking.new_products(index, trial.buyers, PLACES, ranking.blend)
 
 
 def _by_als(trial: Trial) -> pd.DataFrame:
@@ -97,7 +99,7 @@ def _by_als(trial: Trial) -> pd.DataFrame:
 
 
 def _shuffled(trial: Trial, **settings: Any) -> CandidateIndex:
-    """A shelf in random order, so that a baseline's ties are not broken by s."""
+    """An index in random order, so that a baseline's ties are not broken by s."""
     return CandidateIndex(
         trial.market, np.random.default_rng(0).random(len(trial.market.families)), RecommendSettings(**settings)
     )
@@ -116,7 +118,7 @@ def _by(scores: Callable[[CandidateIndex, Baskets], Array], index: CandidateInde
             customer=customer, candidate=candidate, score=table[customer, candidate]
         )
 
-    return ranking.new_products(index, trial.buyers, SLOTS, strategy)
+    return ranking.new_products(index, trial.buyers, PLACES, strategy)
 
 
 def _shown(lists: list[tuple[Trial, pd.DataFrame]]) -> Estimate:

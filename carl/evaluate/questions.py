@@ -7,21 +7,24 @@ from typing import Any, TypeVar, get_args
 
 import pandas as pd
 
-from carl.evaluate import reminders, timing
+from carl.core.sections import PLACES
+from carl.evaluate import reminders
 from carl.evaluate.history import History
 from carl.evaluate.trials import Replay, Trial
 from carl.evaluate.tuning import Options, Overrides, Play, Question, changed, total
-from carl.recommend.ranker import HORIZON, SLOTS
+from carl.recommend.ranker import HORIZON
 from carl.settings import Settings
-from carl.settings.behaviour import RemindSettings, TimingSettings
 from carl.settings.group import SettingsGroup
 from carl.settings.recommend import RecommendSettings
+from carl.settings.remind import RemindSettings
+from carl.settings.timing import TimingSettings
 from carl.timing import learned
+from carl.timing import replay as timing_replay
 from carl.timing.rhythm import Rhythms, shop_period
 from carl.timing.schedule import ByPeriod
 
 _MORNINGS = 12
-_HITS = f"hit@{SLOTS}"
+_HITS = f"hit@{PLACES}"
 
 G = TypeVar("G", bound=SettingsGroup)
 
@@ -58,18 +61,18 @@ class Questions:
         if orders.empty:
             return None
         rhythms = Rhythms.of(orders, orders["day"].max().date() + timedelta(1))
-        days = timing.replayed_days(rhythms)
+        days = timing_replay.replayed_days(rhythms)
         middle = days.start + len(days) * 2 // 3
-        if middle - timing.TIMELY <= days.start:
+        if middle - timing_replay.TIMELY_DAYS <= days.start:
             return None
         plays = _timing(rhythms.on(middle), days.start), _timing(rhythms, middle)
         current = settings.timing
         options: Options = {("strategy",): ["period", "learned"], ("floor",): [0.1, 0.2, 0.3, 0.4]}
         if current.strategy == "auto":  # It chooses between the two by itself, so only its floor is left to tune.
             both = (_with(current, {("strategy",): name}) for name in options.pop(("strategy",)))
-            current = max(both, key=lambda one: total(timing.f1, plays[0](one)))
+            current = max(both, key=lambda one: total(timing_replay.f1, plays[0](one)))
         earlier, later = (_playing(play, current) for play in plays)
-        return Question("timing", options, earlier, later, "F1", timing.f1)
+        return Question("timing", options, earlier, later, "F1", timing_replay.f1)
 
     def reminders(self, settings: Settings) -> Question | None:
         def hits(days: list[date], values: RemindSettings) -> pd.DataFrame:
@@ -120,7 +123,7 @@ def _timing(rhythms: Rhythms, start: int) -> Callable[[TimingSettings], pd.DataF
 
     def play(values: TimingSettings) -> pd.DataFrame:
         strategy = learned.LearnedTiming(trees, values.floor) if trees and values.strategy == "learned" else by_period
-        return timing.replay(rhythms, {start: strategy})
+        return timing_replay.replay(rhythms, {start: strategy})
 
     return play
 

@@ -7,18 +7,19 @@ from typing import Any
 import pandas as pd
 
 from carl.core import progress
+from carl.core.sections import PLACES
 from carl.evaluate.history import History, late_cutoffs
-from carl.evaluate.intervals import Result, share
+from carl.evaluate.results import Result
+from carl.learning.intervals import share
 from carl.remind import lists
 from carl.remind.browsing import Browsing
 from carl.remind.choices import HORIZON, Choices
-from carl.remind.learned import LearnedReminders
+from carl.remind.learned import UNTRAINED, LearnedReminders
 from carl.remind.products import ProductIndex
 from carl.remind.strategies import STRATEGIES, Strategy
 from carl.settings import Settings
-from carl.settings.behaviour import RemindSettings
+from carl.settings.remind import RemindSettings
 
-SLOTS = 4
 NAMES = {"irec": "IRec", "iint": "IInt", "isim": "ISim", "ssim": "SSim", "learned": "learned"}
 _CUTOFFS = 5
 
@@ -30,8 +31,8 @@ def backtest(history: History, settings: Settings) -> Iterator[Result]:
         buyers = mail_hits(history, settings.remind.model_copy(update={"strategy": strategy}), cutoffs)
         if buyers.empty:
             return
-        yield Result("in the mail", name, f"hit@{SLOTS}", share(buyers["hit"], buyers["customer_id"]))
-    yield Result("in the mail", "ceiling", f"hit@{SLOTS}", share(buyers["candidate"], buyers["customer_id"]))
+        yield Result("in the mail", name, f"hit@{PLACES}", share(buyers["hit"], buyers["customer_id"]))
+    yield Result("in the mail", "ceiling", f"hit@{PLACES}", share(buyers["candidate"], buyers["customer_id"]))
 
 
 def mail_cutoffs(history: History) -> list[date]:
@@ -45,7 +46,7 @@ def mail_hits(history: History, settings: RemindSettings, cutoffs: list[date]) -
     for day in cutoffs:
         now = Browsing.of(history.events, index, morning := pd.Timestamp(day))
         allowed, interests = lists.allowed(now, settings), now.interest_names
-        listed, _ = lists.ranked(now, _strategy(history, now, day, settings)(now, allowed, settings), SLOTS)
+        listed, _ = lists.ranked(now, _strategy(history, now, day, settings)(now, allowed, settings), PLACES)
         bought = firsts[firsts.between(morning, morning + horizon, "left")].index
         found = {"hit": bought.isin(interests[listed]), "candidate": bought.isin(interests[allowed])}
         each = pd.DataFrame(found, bought).groupby("customer_id").any()
@@ -64,9 +65,7 @@ def _first_purchases(history: History, index: ProductIndex) -> "pd.Series[Any]":
 def _strategy(history: History, now: Browsing, day: date, settings: RemindSettings) -> Strategy:
     if settings.strategy in STRATEGIES:
         return STRATEGIES[settings.strategy]
-    return LearnedReminders.fit(Choices.of(history.events, now, day, settings), now) or LearnedReminders.stand_in(
-        now.index
-    )
+    return LearnedReminders.fit(Choices.of(history.events, now, day, settings), now) or UNTRAINED
 
 
 def _horizon(history: History) -> int:

@@ -20,8 +20,9 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from carl.core import progress
 from carl.evaluate.extra import installed
 from carl.evaluate.history import History
-from carl.evaluate.intervals import Result, estimate
+from carl.evaluate.results import Result
 from carl.learning.arrays import Array
+from carl.learning.intervals import estimate
 from carl.recommend import saleability, seasons
 from carl.recommend.market import Market
 from carl.recommend.seasons import Examples
@@ -85,7 +86,7 @@ def _confusion(found: Examples, chances: Array) -> pd.DataFrame:
 
 
 def _xgboost(known: Examples, unknown: Examples) -> Array:
-    return saleability.predict(saleability.fit(known), unknown)
+    return saleability.fit(known).predict(unknown.inputs)
 
 
 def _perceptron(known: Examples, unknown: Examples) -> Array:
@@ -107,16 +108,7 @@ def _factorization_machine(known: Examples, unknown: Examples) -> Array:
 
 def _one_hot(known: Examples, unknown: Examples) -> tuple[Any, Any]:
     """XGBoost's input in the form that the others need: scaled numbers with no gaps, and a column for each level."""
-    training, testing = (
-        pd.concat(
-            [
-                part.sales_features,
-                part.product_features.iloc[part.rows["family"]].set_axis(part.sales_features.index).add_prefix("of "),
-            ],
-            axis=1,
-        )
-        for part in (known, unknown)
-    )
+    training, testing = known.inputs, unknown.inputs
     numbers = [name for name, values in training.items() if values.dtype.kind == "f" and name != "month"]
     encoder = make_column_transformer(
         (make_pipeline(SimpleImputer(add_indicator=True, keep_empty_features=True), StandardScaler()), numbers),

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from carl.core import progress
+from carl.core.sections import PLACES
 from carl.evaluate.history import History
 from carl.learning.arrays import Array
 from carl.learning.boosting import Trees
@@ -15,6 +16,7 @@ from carl.recommend import ranker, ranking, saleability, seasons
 from carl.recommend.baskets import Baskets
 from carl.recommend.candidates import CandidateIndex
 from carl.recommend.market import Market
+from carl.recommend.saleability import SaleabilityModel
 from carl.recommend.signals import Signals
 from carl.settings.recommend import RecommendSettings
 
@@ -55,7 +57,7 @@ class Replay:
         # What is out of stock today was on offer once, and the shop's data does not say until when.
         catalogue = replace(history.catalogue, products=history.catalogue.products.assign(available=True))
         self._market = Market(days[-1] + timedelta(1), catalogue, history.sales)
-        self._saleability_models: dict[float, Trees | None] = {}
+        self._saleability_models: dict[float, SaleabilityModel | None] = {}
         self._chances: dict[tuple[date, float], Array] = {}
         self._periods: dict[tuple[date, str], ranker.TrainingPeriod | None] = {}
         self._rankers: dict[tuple[date, str], Trees | None] = {}
@@ -88,9 +90,9 @@ class Replay:
         index = self.index(trial, settings)
         trees = self._ranker(trial.market.day, settings) if settings.strategy == "learned" else None
         strategy = ranker.Ranker(trees, Signals(index, trial.everyone)) if trees else ranking.blend
-        return ranking.new_products(index, trial.buyers, ranker.SLOTS, strategy)
+        return ranking.new_products(index, trial.buyers, PLACES, strategy)
 
-    def _saleability_model(self, share: float) -> Trees | None:
+    def _saleability_model(self, share: float) -> SaleabilityModel | None:
         if share not in self._saleability_models:
             progress.step("Training the saleability model")
             found = seasons.examples(self._market.on(self.days[0]), share)
@@ -98,14 +100,14 @@ class Replay:
         return self._saleability_models[share]
 
     def _ranker(self, day: date, settings: RecommendSettings) -> Trees | None:
-        key = day, ranker.recipe(settings)
+        key = day, repr(ranker.RankerLearner(settings).parameters)
         if key not in self._rankers:
             periods = (self._period(earlier, settings) for earlier in ranker.period_starts(day))
             self._rankers[key] = ranker.fit([period for period in periods if period])
         return self._rankers[key]
 
     def _period(self, day: date, settings: RecommendSettings) -> ranker.TrainingPeriod | None:
-        key = day, ranker.recipe(settings)
+        key = day, repr(ranker.RankerLearner(settings).parameters)
         if key not in self._periods:
             saleability_model = self._saleability_model(settings.success_share)
             self._periods[key] = ranker.training_period(

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from carl.core import progress
-from carl.evaluate.intervals import Estimate, estimate
+from carl.learning.intervals import Estimate, estimate
 
 Overrides: TypeAlias = dict[tuple[str, ...], Any]
 """Values by a setting's path within its group."""

@@ -52,3 +52,9 @@ def diagnose_permanent(reply: str) -> Verdict:
 
 def addresses_in(text: str) -> tuple[str, ...]:
     return tuple(filter(None, map(address_key, list(dict.fromkeys(_ADDRESS.findall(text)))[:50])))
+
+
+def diagnose_transient(reply: str) -> Verdict:
+    """For a bounce that a relay calls temporary."""
+    verdict = diagnose(reply)
+    return Verdict.SOFT_BOUNCE if verdict == Verdict.HARD_BOUNCE else verdict

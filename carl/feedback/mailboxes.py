@@ -12,7 +12,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from carl.core.errors import CarlError
 from carl.feedback.reports import LONGEST_REPORT
-from carl.settings.campaign import is_loopback
+from carl.settings.group import is_loopback
 
 _TIMEOUT_SECONDS = 60
 

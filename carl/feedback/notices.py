@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from carl.core.records import Suppression
+from carl.core.consent import Suppression
 
 
 class Verdict(StrEnum):

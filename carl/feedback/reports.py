@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from carl.feedback.diagnosis import addresses_in, diagnose
 from carl.feedback.notices import Notice, Verdict, feedback_verdict
-from carl.feedback.relays import read_ses
+from carl.feedback.relays import ses
 
 LONGEST_REPORT = 1_000_000  # Bytes read of a mail. A report and the headers that it quotes come first.
 
@@ -79,7 +79,7 @@ def _is_automatic(message: Message) -> bool:
 def _from_sns(text: str) -> list[Notice]:
     """SNS mails an SES event as JSON above a footer, and breaks its long lines with "!"."""
     with suppress(ValidationError):
-        return read_ses(text.replace("!\n ", "").partition("\n--\n")[0])
+        return ses.read_event(text.replace("!\n ", "").partition("\n--\n")[0])
     return []
 
 

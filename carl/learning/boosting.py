@@ -1,40 +1,49 @@
 """Boosted trees, kept in XGBoost's own format."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xgboost
 
 from carl.learning.arrays import Array
+from carl.learning.models import StoredModel
 
 
 class Trees:
-    """A trained booster, with the notes that are needed to make its input."""
+    """A Model. `notes` hold whatever else is needed to make its inputs."""
 
-    def __init__(self, booster: xgboost.Booster) -> None:
-        self._booster = booster
+    def __init__(self, booster: xgboost.Booster, inputs: Sequence[str]) -> None:
+        self._booster, self.inputs = booster, list(inputs)
         self.notes: dict[str, Any] = json.loads(booster.attr("notes") or "{}")
 
     @classmethod
-    def fit(cls, rows: xgboost.DMatrix, rounds: int, parameters: dict[str, Any], **notes: Any) -> "Trees":
-        booster = xgboost.train({"seed": 0, "verbosity": 0} | parameters, rows, rounds)
+    def fit(
+        cls, rows: xgboost.DMatrix, inputs: Sequence[str], rounds: int, options: dict[str, Any], **notes: Any
+    ) -> "Trees":
+        """`inputs` names the columns of `rows`."""
+        booster = xgboost.train({"seed": 0, "verbosity": 0} | options, rows, rounds)
         booster.set_attr(notes=json.dumps(notes))
-        return cls(booster)
+        return cls(booster, inputs)
 
     @classmethod
-    def load(cls, payload: bytes) -> "Trees":
-        return cls(xgboost.Booster(model_file=bytearray(payload)))
+    def load(cls, stored: StoredModel) -> "Trees":
+        return cls(xgboost.Booster(model_file=bytearray(stored.payload)), stored.inputs)
 
     def dump(self) -> bytes:
         return bytes(self._booster.save_raw())
 
-    def predict(self, rows: Array, base_margin: Array | None = None) -> Array:
+    def predict(self, rows: pd.DataFrame, base_margin: Array | None = None) -> Array:
         if not len(rows):
             return np.zeros(0)
-        scores: Array = self._booster.inplace_predict(rows, base_margin=base_margin)
+        scores: Array = self._booster.inplace_predict(self._matrix(rows), base_margin=base_margin)
         return scores.astype(float)
 
-    def contributions(self, rows: Array) -> Array:
-        """How far each column moved each row's score."""
-        return self._booster.predict(xgboost.DMatrix(rows), pred_contribs=True)[:, :-1]
+    def contributions(self, rows: pd.DataFrame) -> pd.DataFrame:
+        matrix = xgboost.DMatrix(self._matrix(rows), feature_types=self._booster.feature_types, enable_categorical=True)
+        return pd.DataFrame(self._booster.predict(matrix, pred_contribs=True)[:, :-1], rows.index, self.inputs)
+
+    def _matrix(self, rows: pd.DataFrame) -> Array:
+        return rows[self.inputs].to_numpy(np.float32)

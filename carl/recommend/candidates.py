@@ -18,7 +18,7 @@ _CELLS = 1_000_000
 
 
 class CandidateIndex:
-    """The new families, each in a slot. Slots run from the most saleable down, so the more saleable wins a tie."""
+    """The new families in stock are the candidates. They are numbered from the most saleable, who so wins a tie."""
 
     def __init__(self, market: Market, saleability: Array, settings: RecommendSettings) -> None:
         self.market, self.settings = market, settings
@@ -40,7 +40,7 @@ class CandidateIndex:
         return len(self.families)
 
     def owned(self, baskets: Baskets) -> Array:
-        """By customer and slot: has any variant been bought?"""
+        """By customer and candidate: has any variant been bought?"""
         owned, candidates = np.zeros((len(baskets), len(self)), bool), self.candidate_of[baskets.product]
         owned[baskets.customer[candidates >= 0], candidates[candidates >= 0]] = True
         return owned
@@ -48,8 +48,8 @@ class CandidateIndex:
     def shortlist(self, baskets: Baskets) -> tuple[Array, Array]:
         """The top n by G for each bought product, among the families that the customer has not bought.
 
-        Gives, by customer and slot, G to the nearest bought product that lists it, or NO_CANDIDATE; and, by customer,
-        the highest G that a bought product can have to a family that it does not list.
+        Gives, by customer and candidate, G to the nearest bought product that lists it, or NO_CANDIDATE; and, by
+        customer, the highest G that a bought product can have to a family that it does not list.
         """
         n, owned = self.settings.candidates, self.owned(baskets)
         listed, unlisted = np.full(owned.shape, NO_CANDIDATE, np.float32), np.zeros(len(baskets), np.float32)
@@ -71,8 +71,8 @@ class CandidateIndex:
         return listed, unlisted
 
     def match(self, baskets: Baskets, customer: Array, candidate: Array) -> pd.DataFrame:
-        """For pairs of a customer and a slot: the nearest variant, the bought product that it is nearest to, their G,
-        and the mean G over all variants and bought products.
+        """For pairs of a customer and a candidate: the nearest variant, the bought product that it is nearest to,
+        their G, and the mean G over all variants and bought products.
         """
         sizes = baskets.sizes[customer] * self._sizes[candidate]
         found = []
@@ -93,9 +93,9 @@ class CandidateIndex:
     def fingerprint(self) -> str:
         """Covers all that the neighbours depend on, so that stored ones are used only where they are still right."""
         features = self.market.catalogue.features
-        recipe = sorted(self.settings.weights.items()), features.dtypes.astype(str).to_dict(), self._neighbours.shape
+        shape = sorted(self.settings.weights.items()), features.dtypes.astype(str).to_dict(), self._neighbours.shape
         arrays = pd.util.hash_pandas_object(features).to_numpy(), self._variants, self._starts
-        return sha256(b"|".join([repr(recipe).encode(), *(array.tobytes() for array in arrays)])).hexdigest()
+        return sha256(b"|".join([repr(shape).encode(), *(array.tobytes() for array in arrays)])).hexdigest()
 
     def dump(self) -> bytes:
         """Every product's neighbours."""
@@ -104,9 +104,9 @@ class CandidateIndex:
         return file.getvalue()
 
     def restore(self, dumped: bytes) -> None:
-        """Take the neighbours of a shelf with the same fingerprint."""
+        """Take the neighbours of an index with the same fingerprint."""
         with np.load(BytesIO(dumped)) as arrays:
-            self._neighbours, self._similarity = arrays["slots"], arrays["similarity"]
+            self._neighbours, self._similarity = arrays["candidates"], arrays["similarity"]
         self._found[:] = True
 
     @cached_property

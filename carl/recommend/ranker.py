@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,24 +11,23 @@ import xgboost
 
 from carl.core import progress
 from carl.core.frames import Purchases
-from carl.core.records import Model, Trained
+from carl.core.sections import PLACES
 from carl.learning.arrays import Array, best
 from carl.learning.boosting import Trees
+from carl.learning.models import StoredModel, Trained
 from carl.recommend.baskets import Baskets
 from carl.recommend.candidates import CandidateIndex
 from carl.recommend.market import Market
-from carl.recommend.saleability import saleability
-from carl.recommend.signals import Signals
+from carl.recommend.saleability import SaleabilityModel, saleability
+from carl.recommend.signals import TOPICS, Signals
 from carl.settings.recommend import RecommendSettings
 
-KIND = "ranker"
 HORIZON = timedelta(days=28)
 PERIODS = 13
 WINDOW = PERIODS * HORIZON
-SLOTS = 4
 
 _MOST_BUYERS = 700  # In a period.
-_FEWEST_BUYERS = 50  # In all lessons together.
+_FEWEST_BUYERS = 50  # In all periods together.
 _ROUNDS = 150
 _PARAMETERS = {
     "objective": "binary:logistic",
@@ -45,12 +45,12 @@ class TrainingPeriod:
     """The shortlists of one past morning, for customers who bought from theirs in the four weeks that followed."""
 
     day: date
-    signals: Array
+    signals: pd.DataFrame
     customer: Array
     bought: Array
 
     def hits(self, trees: Trees) -> int:
-        shown = best(self.customer, trees.predict(self.signals), SLOTS)
+        shown = best(self.customer, trees.predict(self.signals), PLACES)
         return len(np.unique(self.customer[shown][self.bought[shown]]))
 
     @property
@@ -71,46 +71,51 @@ class Ranker:
 
     def __call__(self, index: CandidateIndex, baskets: Baskets, top: int) -> pd.DataFrame:
         found, signals = self._signals.of(baskets, top)
-        scores = self._trees.predict(signals.to_numpy())
+        scores = self._trees.predict(signals)
         return found.assign(score=scores).iloc[best(found["customer"].to_numpy(), scores, top)]
 
-    def reasons(self, baskets: Baskets, top: int) -> list[pd.Series]:
+    def reasons(self, baskets: Baskets, top: int) -> pd.DataFrame:
         """For each row of one customer's list, how far each signal moved its score."""
         _, signals = self._signals.of(baskets, top)
-        shown = signals.iloc[np.argsort(-self._trees.predict(signals.to_numpy()), kind="stable")[:top]]
-        return [pd.Series(moves, signals.columns) for moves in self._trees.contributions(shown.to_numpy())]
+        shown = signals.iloc[np.argsort(-self._trees.predict(signals), kind="stable")[:top]]
+        return self._trees.contributions(shown)
 
 
-def recipe(settings: RecommendSettings) -> str:
-    return f"1, top {settings.success_share:g}, weights {sorted(settings.weights.items())}"
+class RankerData(NamedTuple):
+    market: Market
+    purchases: Purchases
+    saleability_model: SaleabilityModel | None
 
 
-def train(
-    market: Market,
-    purchases: Purchases,
-    saleability_model: Trees | None,
-    settings: RecommendSettings,
-    current: Model | None,
-) -> Trained | None:
-    """`seller` is the saleability model. The score is that of a twin that has not seen the last period."""
-    built = (
-        training_period(market.on(day), purchases, saleability_model, settings) for day in period_starts(market.day)
-    )
-    periods = [one for one in built if one]
-    trees = fit(periods)
-    if trees is None:
-        return None
-    last, score, rival_score = periods[-1], None, None
-    if twin := fit(periods[:-1]):
-        score = last.hits(twin) / last.buyers
-        # Among few buyers, a tenth fewer hits is mere chance.
-        if current and current.as_of <= last.day and last.buyers >= _MOST_BUYERS / 3:
-            rival_score = last.hits(Trees.load(current.payload)) / last.buyers
-    metrics = {"score": f"hit@{SLOTS} on the shortlist", "buyers": sum(one.buyers for one in periods)}
-    model = Model(
-        KIND, market.day, periods[0].day, market.day + HORIZON, recipe(settings), trees.dump(), score, metrics
-    )
-    return Trained(model, rival_score)
+@dataclass(frozen=True)
+class RankerLearner:
+    settings: RecommendSettings
+    kind: ClassVar[str] = "ranker"
+    inputs: ClassVar[Sequence[str]] = tuple(TOPICS)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self.settings.model_dump(include={"success_share", "weights"})
+
+    def train(self, data: RankerData, current: StoredModel | None) -> Trained | None:
+        """A second model, fitted without the last period, gives the score."""
+        market, day = data.market, data.market.day
+        built = (training_period(market.on(start), *data[1:], self.settings) for start in period_starts(day))
+        periods = [one for one in built if one]
+        trees = fit(periods)
+        if trees is None:
+            return None
+        last, score, rival_score = periods[-1], None, None
+        if earlier := fit(periods[:-1]):
+            score = last.hits(earlier) / last.buyers
+            # Among few buyers, a tenth fewer hits is mere chance.
+            if current and current.as_of <= last.day and last.buyers >= _MOST_BUYERS / 3:
+                rival_score = last.hits(self.load(current)) / last.buyers
+        metrics = {"score": f"hit@{PLACES} on the shortlist", "buyers": sum(one.buyers for one in periods)}
+        return Trained(trees, periods[0].day, day + HORIZON, score, metrics, rival_score)
+
+    def load(self, stored: StoredModel) -> Trees:
+        return Trees.load(stored)
 
 
 def period_starts(day: date) -> list[date]:
@@ -118,7 +123,7 @@ def period_starts(day: date) -> list[date]:
 
 
 def training_period(
-    market: Market, purchases: Purchases, saleability_model: Trees | None, settings: RecommendSettings
+    market: Market, purchases: Purchases, saleability_model: SaleabilityModel | None, settings: RecommendSettings
 ) -> TrainingPeriod | None:
     progress.step(f"Learning from what customers bought after {market.day}")
     index = CandidateIndex(market, saleability(market, saleability_model, settings.success_share), settings)
@@ -128,16 +133,22 @@ def training_period(
         return None
     signals, parts = Signals(index, everyone), []
     for part in buyers.split(len(index)):
-        found, rows = signals.of(part, SLOTS)
+        found, rows = signals.of(part, PLACES)
         customer = buyers.customer_ids.get_indexer(part.customer_ids)[found["customer"]]
-        parts.append((rows.to_numpy(), customer, wanted[customer, found["candidate"]]))
+        parts.append((rows[list(TOPICS)].to_numpy(), customer, wanted[customer, found["candidate"]]))
     values, customer, bought = (np.concatenate(column) for column in zip(*parts, strict=True))
-    telling = np.isin(customer, customer[bought])
-    return TrainingPeriod(market.day, values[telling], customer[telling], bought[telling]) if telling.any() else None
+    of_buyers = np.isin(customer, customer[bought])
+    return (
+        TrainingPeriod(
+            market.day, pd.DataFrame(values[of_buyers], columns=list(TOPICS)), customer[of_buyers], bought[of_buyers]
+        )
+        if of_buyers.any()
+        else None
+    )
 
 
 def next_choices(index: CandidateIndex, everyone: Baskets, purchases: Purchases, most: int) -> tuple[Baskets, Array]:
-    """Past customers who buy a new family for the first time in the next four weeks; and, by slot, which they buy."""
+    """Past customers who first buy a candidate in the next four weeks, and a table of which they buy."""
     market, start = index.market, pd.Timestamp(index.market.day)
     soon = purchases[purchases["day"].between(start, start + HORIZON, inclusive="left")]
     customer = everyone.customer_ids.get_indexer(pd.Index(soon["customer_id"]))
@@ -160,4 +171,4 @@ def fit(periods: Sequence[TrainingPeriod]) -> Trees | None:
     progress.step("Training the ranker")
     signals, bought = np.vstack([one.signals for one in periods]), np.concatenate([one.bought for one in periods])
     weights = np.concatenate([one.weights for one in periods])
-    return Trees.fit(xgboost.DMatrix(signals, bought, weight=weights), _ROUNDS, _PARAMETERS)
+    return Trees.fit(xgboost.DMatrix(signals, bought, weight=weights), list(TOPICS), _ROUNDS, _PARAMETERS)

@@ -12,20 +12,26 @@ from carl.recommend.market import YEAR, Market
 SEASON = timedelta(days=28)  # Its middle is 14 days ahead.
 WINDOW = 3 * YEAR
 SALES = {f"{measure} in {days} days": (measure, days) for measure in ("orders", "buyers") for days in (7, 14, 28, 56)}
+SALES_FEATURES = (*SALES, "age", "month")
+PRODUCT = "product: "  # Begins the name of an input that is one of the shop's own features.
 LOOKBACK = timedelta(days=max(days for _, days in SALES.values()))
 
 _STEP = timedelta(days=14)
 _MOST_EXAMPLES = 200_000
 _FEWEST_EXAMPLES = 5  # Of successes, and of failures.
 _FEWEST_PASSING = 20  # In a season, or a quarter of a smaller assortment.
-_LARGE_LINE = 0.7  # The quantile of the order lines' values at which they stop counting for more.
+_LARGE_LINE = 0.7  # An order line counts for at most this quantile of the lines' values.
 _FIRST_DAYS = 5  # Keeps a product's first day from being scaled up to a whole span.
 _HELD_BACK = 0.2
+_NEW_WEIGHT = 3  # s is only ever asked about new products.
 
 
 @dataclass(frozen=True)
 class Examples:
-    """`rows` has each example's `family` (a row of `traits`), `day` and `success`; `trade` goes row for row with it."""
+    """`rows` has each example's `family` (a row of `product_features`), `day` and `success`.
+
+    `sales_features` has a row for each of `rows`.
+    """
 
     rows: pd.DataFrame
     sales_features: pd.DataFrame
@@ -37,6 +43,15 @@ class Examples:
     @property
     def success(self) -> Array:
         return np.asarray(self.rows["success"], bool)
+
+    @property
+    def inputs(self) -> pd.DataFrame:
+        own = self.product_features.iloc[self.rows["family"]].set_axis(self.sales_features.index)
+        return self.sales_features.join(own.add_prefix(PRODUCT))
+
+    @property
+    def weights(self) -> Array:
+        return np.where(self.sales_features["age"] <= YEAR.days, _NEW_WEIGHT, 1)
 
     @property
     def enough(self) -> bool:

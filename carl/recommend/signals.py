@@ -19,6 +19,24 @@ _TASTE, _MOOD, _TREND = 400, 30, 14  # The days after which a purchase counts ha
 _SHORTLIST = {"peers": 26, "neighbours": 5, "words": 8, "blend": 10, "s": 8}
 _TINY = 1e-9
 
+_PEERS, _WORDS = "customers with like tastes chose it lately", "its title and features match what they bought"
+_PERSONAL = {
+    **dict.fromkeys(["peers by product", "peers by word", "neighbours"], _PEERS),
+    **dict.fromkeys(["words", "latest words"], _WORDS),
+    "peers": _PEERS,
+    **dict.fromkeys(["G", "mean_G"], "it is like what they bought"),
+}
+# The ranker's inputs, each with the words in which `carl explain` speaks of it.
+TOPICS = {
+    **dict.fromkeys(seasons.SALES, "how it has been selling"),
+    "age": "how new it is",
+    **dict.fromkeys(["s", "chosen", "first_time_share", "last_days"], "how it has been selling"),
+    **{name + form: topic for name, topic in _PERSONAL.items() for form in ("", ", of the best")},
+    **dict.fromkeys(["price", "price step"], "its price"),
+    **dict.fromkeys(["products bought", "new products bought"], "how much they buy"),
+    **dict.fromkeys(["days since order", "launched since order"], "when they last ordered"),
+}
+
 
 class Signals:
     """Peers are the customers who ordered last. Their choices are the new products that they lately bought first."""
@@ -86,7 +104,7 @@ class Signals:
         return tastes.by_family(self._index.market, peers, weights)[:, self._index.families]
 
     def _describe(self, peers: Baskets, chosen: Array) -> pd.DataFrame:
-        """The signals that are the same for every customer, by slot."""
+        """The signals that are the same for every customer, by candidate."""
         index, market = self._index, self._index.market
         bought = tastes.by_family(market, peers, tastes.fading(peers.days_ago, _TREND)).sum(axis=0)[index.families]
         last_days = market.sold("orders", market.day - timedelta(days=3), market.day)[index.families]

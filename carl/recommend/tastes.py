@@ -55,7 +55,7 @@ def unit(vectors: Sparse) -> Sparse:
 
 
 class Neighbourhood:
-    """Scores the slots by what peers chose, each peer weighted by the square of their likeness to the customer."""
+    """Scores the candidates by what peers chose, each peer weighted by the square of their likeness to the customer."""
 
     def __init__(self, taste: Taste, peers: Baskets, choices: Sparse) -> None:
         self._taste, self._peers, self._choices = taste, taste(peers).T.tocsr(), unit(choices)
@@ -66,7 +66,7 @@ class Neighbourhood:
 
 
 class Regression:
-    """Scores the slots by kernel ridge regression from peers' tastes to their choices, trusting the latest most.
+    """Scores the candidates by kernel ridge regression from peers' tastes to their choices, trusting the latest most.
 
     Unlike a neighbourhood, it discounts what all peers have in common.
     """

@@ -4,17 +4,7 @@ import pandas as pd
 
 from carl.recommend.baskets import Baskets
 from carl.recommend.candidates import CandidateIndex
-
-_REASONS = {
-    "peers": "customers with like tastes chose it lately",
-    "neighbours": "customers with like tastes chose it lately",
-    "words": "its title and features match what they bought",
-    "G": "it is like what they bought",
-    "price": "its price",
-    "products bought": "how much they buy",
-    "since order": "when they last ordered",
-    "age": "how new it is",
-}
+from carl.recommend.signals import TOPICS
 
 
 def overview(index: CandidateIndex, baskets: Baskets) -> str:
@@ -33,10 +23,10 @@ def blend_lines(index: CandidateIndex, listed: pd.DataFrame, trained: bool) -> l
     return [method, *stand_in, *_products(index, listed)]
 
 
-def learned_lines(index: CandidateIndex, listed: pd.DataFrame, moves: list[pd.Series]) -> list[str]:
+def learned_lines(index: CandidateIndex, listed: pd.DataFrame, moves: pd.DataFrame) -> list[str]:
     method = "A learned ranker orders them by what customers like this one went on to buy."
-    lines = zip(_products(index, listed), moves, strict=True)
-    return [method, *(f"{line} What counted most: {_main_reason(move)}." for line, move in lines)]
+    lines = zip(_products(index, listed), moves.T.groupby(TOPICS.get).sum().idxmax(), strict=True)
+    return [method, *(f"{line} What counted most: {topic}." for line, topic in lines)]
 
 
 def _products(index: CandidateIndex, listed: pd.DataFrame) -> list[str]:
@@ -48,10 +38,3 @@ def _products(index: CandidateIndex, listed: pd.DataFrame) -> list[str]:
         + ("" if row["surely_new"] else " Its launch is a guess, so the mail does not call it new.")
         for row in listed.to_dict("records")
     ]
-
-
-def _main_reason(moves: pd.Series) -> str:
-    def reason(signal: str) -> str:
-        return next((words for part, words in _REASONS.items() if part in signal), "how it has been selling")
-
-    return str(moves.groupby([reason(signal) for signal in moves.index]).sum().idxmax())

@@ -4,18 +4,22 @@ Many shops have only hundreds of such purchases to learn from, and on so few a c
 """
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from datetime import date, timedelta
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from carl.core.frames import Catalogue, Events
 from carl.learning.arrays import Array
+from carl.learning.models import StoredModel, Trained
 from carl.remind.browsing import Browsing
 from carl.remind.choices import Choices
 from carl.remind.products import ProductIndex
-from carl.remind.signals import Crowd, signals, weigh
-from carl.settings.behaviour import RemindSettings
+from carl.remind.signals import INPUTS, Crowd, signals, weigh
+from carl.settings.remind import RemindSettings
 
 STAND_IN = {
     "days since": -0.2,
@@ -26,41 +30,77 @@ STAND_IN = {
     "wish list": 0.4,
 }
 _LEAST_CHOICES = 30
-_CAUTION = 200  # The pull toward the stand-in, worth about this many choices.
+_PRIOR_STRENGTH = 200  # The pull toward the stand-in, worth about this many choices.
 
 
 @dataclass(frozen=True)
 class LearnedReminders:
-    """A strategy. `appeal` is the crowd's part of the score, for each product on the shelf."""
+    """A Model and a Strategy. `appeal` is the part of the score that other customers' behaviour gives, by product."""
 
     weights: Mapping[str, float]
-    appeal: Array
-
-    @classmethod
-    def stand_in(cls, index: ProductIndex) -> "LearnedReminders":
-        return cls(STAND_IN, np.zeros(len(index.ids)))
+    appeal: Mapping[str, float]
+    inputs: ClassVar[Sequence[str]] = INPUTS
 
     @classmethod
     def fit(cls, choices: Choices, now: Browsing) -> "LearnedReminders | None":
         if len(np.unique(choices.choice)) < _LEAST_CHOICES:
             return None
         weights = fit_weights(choices, choices.hits)
-        return cls(weights, weigh(Crowd.of(now).by_product(now.index.catalogue.products), weights))
+        appeal = weigh(Crowd.of(now).by_product(now.index.catalogue.products), weights).round(6)
+        return cls(weights, dict(zip(now.index.ids.tolist(), appeal.tolist(), strict=True)))
 
-    @classmethod
-    def load(cls, payload: bytes, index: ProductIndex) -> "LearnedReminders":
-        stored = json.loads(payload)
-        return cls(stored["weights"], pd.Series(stored["appeal"], dtype=float).reindex(index.ids).fillna(0).to_numpy())
+    def predict(self, rows: pd.DataFrame) -> Array:
+        return weigh(rows[list(self.inputs)], self.weights)
 
-    def dump(self, index: ProductIndex) -> bytes:
-        appeal = dict(zip(index.ids.tolist(), self.appeal.round(6).tolist(), strict=True))
-        return json.dumps({"weights": dict(self.weights), "appeal": appeal}).encode()
+    def contributions(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows[list(self.inputs)] * [self.weights.get(name, 0.0) for name in self.inputs]
+
+    def dump(self) -> bytes:
+        return json.dumps(asdict(self)).encode()
 
     def __call__(self, browsing: Browsing, allowed: Array, settings: RemindSettings) -> Array:
         interests, scores = np.flatnonzero(allowed), np.full(len(allowed), np.nan)
-        own = weigh(signals(browsing, interests), self.weights)
-        scores[interests] = (own + self.appeal[browsing.interest_product[interests]]).round(9)
+        appeal = browsing.index.ids.map(self.appeal).fillna(0).to_numpy(float)[browsing.interest_product[interests]]
+        scores[interests] = (self.predict(signals(browsing, interests)) + appeal).round(9)
         return scores
+
+
+UNTRAINED = LearnedReminders(STAND_IN, {})
+
+
+class ReminderData(NamedTuple):
+    events: Events
+    catalogue: Catalogue
+    day: date
+
+
+@dataclass(frozen=True)
+class ReminderLearner:
+    settings: RemindSettings
+    kind: ClassVar[str] = "reminders"
+    inputs: ClassVar[Sequence[str]] = INPUTS
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {}
+
+    def train(self, data: ReminderData, current: StoredModel | None) -> Trained | None:
+        if data.events.empty:
+            return None
+        now = Browsing.of(data.events, ProductIndex(data.catalogue), pd.Timestamp(data.day))
+        choices = Choices.of(data.events, now, data.day, self.settings)
+        learned = LearnedReminders.fit(choices, now)
+        if learned is None:
+            return None
+        # The latest purchases are held back: the current model was trained before they happened.
+        score = choices.held_back_score(fit_weights(choices, choices.earlier))
+        rival = choices.held_back_score(self.load(current).weights) if current else None
+        start, due_on = data.day - timedelta(int(choices.morning.max())), data.day + timedelta(choices.step)
+        metrics = {"score": "mean reciprocal rank", "purchases": int(choices.hits.sum())}
+        return Trained(learned, start, due_on, score, metrics, rival)
+
+    def load(self, stored: StoredModel) -> LearnedReminders:
+        return LearnedReminders(**json.loads(stored.payload))
 
 
 def fit_weights(choices: Choices, hits: Array) -> dict[str, float]:
@@ -85,7 +125,7 @@ def _conditional_logit(rows: Array, choice: Array, hits: Array, prior: Array) ->
         scores, moved = rows @ weights, weights - prior
         odds = np.exp(scores)
         sums = np.bincount(choice, odds)
-        value = np.log(sums).sum() - target @ scores + _CAUTION * moved @ moved / 2
-        return value, (odds / sums[choice] - target) @ rows + _CAUTION * moved
+        value = np.log(sums).sum() - target @ scores + _PRIOR_STRENGTH * moved @ moved / 2
+        return value, (odds / sums[choice] - target) @ rows + _PRIOR_STRENGTH * moved
 
     return np.asarray(minimize(loss, prior, jac=True, method="L-BFGS-B").x)

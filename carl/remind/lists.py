@@ -6,7 +6,7 @@ import pandas as pd
 from carl.learning.arrays import Array
 from carl.remind.browsing import Browsing, places
 from carl.remind.strategies import Strategy, outdated
-from carl.settings.behaviour import RemindSettings
+from carl.settings.remind import RemindSettings
 
 
 def reminders(browsing: Browsing, strategy: Strategy, settings: RemindSettings, top: int) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The catalogue as reminders see it: arrays with an entry for each product."""
+"""The catalogue for reminders: arrays with an entry for each product."""
 
 from functools import cached_property
 

@@ -10,13 +10,19 @@ from carl.learning.arrays import Array
 from carl.remind.browsing import CART, MEMORY_DAYS, WISHLIST, Browsing, places
 from carl.remind.strategies import item_similarity
 
+INPUTS = [
+    "views", "sessions", "minutes", "looks, fading by session", "looks, halving in 1 days",
+    "looks, halving in 4 days", "looks, halving in 16 days", "days of interest", "products seen since",
+    "looks in that session", "purchases in that session", "looks in the category", "purchases in the category",
+    "days since", "cart", "wish list", "similarity",
+]  # fmt: skip
 _HALF_LIVES = (1, 4, 16)
 _LONGEST_LOOK, _LAST_LOOK = 5, 1  # Minutes; nothing tells how long the last page of a session stayed open.
 
 
 @dataclass(frozen=True)
 class Crowd:
-    """How much more than an unheard-of one each family and category is looked at and bought, by name."""
+    """How much each family and category is looked at and bought by all customers. An unknown one counts as 0."""
 
     families: pd.DataFrame
     categories: pd.DataFrame
@@ -96,6 +102,6 @@ def _surroundings(browsing: Browsing, interests: Array) -> dict[str, Array]:
     }
 
 
-def _lift(counts: pd.DataFrame, usual: float, doubt: int) -> "pd.Series[float]":
-    """The log of the share who bought over the usual share, as if `doubt` usual customers had looked too."""
-    return pd.Series(np.log((counts["bought"] + doubt * usual) / (counts["seen"] + doubt) / usual))
+def _lift(counts: pd.DataFrame, usual: float, prior: int) -> "pd.Series[float]":
+    """The log of the share who bought over the usual share, smoothed with `prior` average customers."""
+    return pd.Series(np.log((counts["bought"] + prior * usual) / (counts["seen"] + prior) / usual))

@@ -75,13 +75,13 @@ def sessions(clicks: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
     steps = pd.concat(
         [
             clicks[["customer_id", "mail_id"]].assign(
-                at=clicks["clicked_at"], turn=clicks["clicked_at"] - _CLOCK_SLACK, view=False
+                at=clicks["clicked_at"], sequence=clicks["clicked_at"] - _CLOCK_SLACK, view=False
             ),
             events[["customer_id"]].assign(
-                at=events["occurred_at"], turn=events["occurred_at"], view=events["action"] == "view"
+                at=events["occurred_at"], sequence=events["occurred_at"], view=events["action"] == "view"
             ),
         ]
-    ).sort_values(["customer_id", "turn", "mail_id"], ignore_index=True)
+    ).sort_values(["customer_id", "sequence", "mail_id"], ignore_index=True)
     starts = (steps["customer_id"] != steps["customer_id"].shift()) | (steps["at"].diff() > IDLE)
     steps["session"] = starts.cumsum()
     steps["mail_id"] = steps.groupby("session")["mail_id"].ffill()

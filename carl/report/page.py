@@ -6,6 +6,7 @@ from typing import Any
 from jinja2 import Environment, TemplateError
 
 from carl.core.errors import CarlError
+from carl.core.sections import SECTIONS
 from carl.report import charts, wording
 from carl.report.tables import HEALTH_DAYS, Report
 
@@ -28,6 +29,7 @@ def _render(name: str, report: Report, templates: Environment, **more: Any) -> s
         "warnings": list(wording.warnings(report)),
         "over_holdout": wording.over_holdout(report),
         "arm_names": wording.ARMS,
+        "kinds": {spec.source: spec.label for spec in SECTIONS.values()},
         "health_days": HEALTH_DAYS,
     }
     try:

@@ -4,14 +4,17 @@
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from datetime import date, timedelta
 from typing import Any
 
 import pandas as pd
 
-from carl.core.records import Arm, Section, State
+from carl.core.delivery import State
+from carl.core.reasons import Reason
+from carl.core.records import Arm
+from carl.core.sections import SECTIONS
 from carl.report.lift import lift
 
 Row = dict[str, Any]
@@ -24,7 +27,6 @@ LIMITS = {"bounces": 0.05, "complaints": 0.001}
 _TOP_PRODUCTS = 10
 _VERDICTS = {"unsubscribes": "unsubscribe", "bounces": "hard_bounce", "complaints": "complaint"}
 _PAIRS = (Arm.CARL, Arm.HOLDOUT), (Arm.NEWSLETTER, Arm.HOLDOUT), (Arm.CARL, Arm.NEWSLETTER)
-_KINDS = {Section.NEW: "new", Section.SUGGESTED: "new", Section.POPULAR: "popular", Section.REMINDER: "reminder"}
 _WEEKLY = ["sent", "visitors", "conversions", "click_orders", "click_revenue", "orders", "revenue"]
 _ITEM_SUMS = ["shown", "clicks", "purchases", "revenue"]
 
@@ -99,7 +101,7 @@ def item_sums(
     sold = bought.assign(family=bought["product_id"].map(family_of)).groupby(["mail_id", "family"])[["revenue"]].sum()
     shown = items.assign(
         arm=items["mail_id"].map(arm_of),
-        kind=items["section"].map(_KINDS),
+        kind=items["section"].map({section: spec.source for section, spec in SECTIONS.items()}),
         family=items["product_id"].map(family_of),
         shown=1,
     )
@@ -135,16 +137,20 @@ def states(mails: pd.DataFrame) -> list[Row]:
     return [{"state": state, "mails": int(counts.get(state, 0))} for state in State]
 
 
-def ahead(outlooks: Iterable[pd.DataFrame], not_due: str, today: date) -> tuple[list[Row], list[Row]]:
+def ahead(
+    outlooks: Iterable[pd.DataFrame], phrase: Callable[[Reason], str], today: date
+) -> tuple[list[Row], list[Row]]:
     """The mails that fall due in each coming week, and how many customers get no mail today for each reason."""
-    due, reasons = Counter[int](), Counter[str]()
+    due, reasons = Counter[int](), Counter[Reason]()
     for customers in outlooks:
-        coming = customers.loc[customers["reason"].isna() | (customers["reason"] == not_due), "send_on"]
+        coming = customers.loc[
+            customers["reason"].isin([Reason.DUE, Reason.NOT_DUE]) & (customers["arm"] != Arm.HOLDOUT), "send_on"
+        ]
         due.update(((pd.to_datetime(coming) - pd.Timestamp(today)).dt.days.clip(lower=0) // 7).tolist())
-        reasons.update(customers["reason"].dropna().tolist())
+        reasons.update(reason for reason in customers["reason"].tolist() if reason != Reason.DUE)
     return (
         [{"week": today + timedelta(weeks=week), "mails": due[week]} for week in range(WEEKS_AHEAD)],
-        [{"reason": reason, "customers": count} for reason, count in reasons.most_common()],
+        [{"reason": phrase(reason), "customers": count} for reason, count in reasons.most_common()],
     )
 
 

@@ -10,12 +10,14 @@ from pydantic import SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from carl.core.errors import CarlError
-from carl.settings.behaviour import RemindSettings, TimingSettings
-from carl.settings.campaign import ExperimentSettings, LinkSettings, MailSettings, ShopSettings
+from carl.settings.campaign import ExperimentSettings, ShopSettings
 from carl.settings.feedback import BounceSettings, PrivacySettings
+from carl.settings.mail import LinkSettings, MailSettings
 from carl.settings.recommend import RecommendSettings
+from carl.settings.remind import RemindSettings
 from carl.settings.report import ReportSettings
 from carl.settings.sources import FeatureSettings, FileSettings, SyncSettings
+from carl.settings.timing import TimingSettings
 
 SETTINGS_FILE = "carl.toml"
 SECRET_FILE = "secret"

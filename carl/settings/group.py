@@ -1,5 +1,6 @@
 """What every group of settings has in common."""
 
+from ipaddress import ip_address
 from urllib.parse import SplitResult, urlsplit
 
 from pydantic import BaseModel, ConfigDict, SecretStr
@@ -18,3 +19,10 @@ def server_url(url: SecretStr, *schemes: str) -> SplitResult | None:
     except ValueError:  # Its message can quote a piece of the password.
         return None
     return parts if whole and not parts.query and not parts.fragment else None
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return ip_address(host or "").is_loopback
+    except ValueError:
+        return host == "localhost"

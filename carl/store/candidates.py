@@ -1,21 +1,17 @@
-"""The candidates of the latest assortment. They are kept among the models, under the fingerprint of what made them."""
+"""A cache of the latest assortment's candidates, under the fingerprint of what they were computed from."""
 
-from datetime import date
+from sqlalchemy import Connection
 
-from sqlalchemy import Connection, delete
+from carl.store.queries import rows
+from carl.store.tables.models import candidates
 
-from carl.core.records import Model
-from carl.store import models
-from carl.store.tables import campaign
-
-KIND = "candidates"
+LOCK = "candidates"
 
 
 def find(db: Connection, fingerprint: str) -> bytes | None:
-    found = models.current(db, KIND, fingerprint, date.max)
-    return found.payload if found else None
+    return rows(db, "models.find-candidates", fingerprint=fingerprint).scalar()
 
 
-def replace(db: Connection, fingerprint: str, payload: bytes, day: date) -> None:
-    db.execute(delete(campaign.models).where(campaign.models.c.kind == KIND))
-    models.save(db, Model(KIND, day, day, day, fingerprint, payload, score=None))
+def replace(db: Connection, fingerprint: str, payload: bytes) -> None:
+    db.execute(candidates.delete())
+    db.execute(candidates.insert().values(fingerprint=fingerprint, payload=payload))

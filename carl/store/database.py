@@ -1,5 +1,6 @@
 """Connections and transactions, alike on SQLite and Postgres."""
 
+import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +9,8 @@ from zlib import crc32
 
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from carl.core.errors import CarlError
 
@@ -16,6 +18,18 @@ Lock = str | tuple[str, ...]
 
 DATABASE_FILE = "carl.db"
 _SQLITE_WAIT_SECONDS = 600  # A large import holds SQLite's one write lock for minutes.
+
+
+log = logging.getLogger(__name__)
+
+outlasting_restarts = retry(
+    retry=retry_if_exception_type((InterfaceError, OperationalError)),
+    wait=wait_exponential(0.1, 8),
+    stop=stop_after_delay(30),
+    before_sleep=lambda _: log.warning("The database connection failed; trying again."),
+    reraise=True,
+)
+"""Decorates a transaction that is safe to repeat."""
 
 
 def connect(url: str | None, home: Path) -> Engine:
@@ -53,7 +67,7 @@ def writing(engine: Engine, lock: Lock = ()) -> Iterator[Connection]:
 
 @contextmanager
 def transaction(db: Connection, lock: Lock = ()) -> Iterator[None]:
-    """A transaction that writes. Those that name the same lock take turns; on SQLite all of them do."""
+    """A transaction that writes. Those that name the same lock run one at a time; on SQLite all of them do."""
     with db.begin():
         if not is_postgres(db):
             # Taken at once, because SQLite does not wait when a reader turns into a writer.

@@ -10,7 +10,7 @@ from sqlalchemy import Boolean, Connection, Date, DateTime, Float, Integer
 from sqlalchemy.sql.selectable import TextualSelect
 
 from carl.store.database import is_postgres
-from carl.store.queries import column_types, prepare
+from carl.store.queries import QUERIES, prepare
 from carl.store.tables.base import Instant
 
 _ARROW = (
@@ -24,7 +24,7 @@ _SQLITE_BATCH = 50_000
 
 def frame(db: Connection, name: str, /, **parameters: Any) -> pd.DataFrame:
     """Dates and times become datetime64[us], instants with the zone UTC. JSON stays text."""
-    kinds = column_types(name)
+    kinds = QUERIES[name].types
     types = {
         column: next((to for of, to in _ARROW if isinstance(kind, of)), pa.string()) for column, kind in kinds.items()
     }
@@ -39,7 +39,7 @@ def _copy(db: Connection, statement: TextualSelect, values: dict[str, Any], type
     compiled, buffer = statement.compile(db), BytesIO()
     cursor: Any = db.connection.cursor()
     with cursor:
-        query = cursor.mogrify(str(compiled), {key: _utc(value) for key, value in values.items()})
+        query = cursor.mogrify(str(compiled), values)
         cursor.copy_expert(b"COPY (" + query + b") TO STDOUT (FORMAT csv, HEADER)", buffer, size=1 << 20)
     converting = csv.ConvertOptions(
         column_types=types,
@@ -51,10 +51,6 @@ def _copy(db: Connection, statement: TextualSelect, values: dict[str, Any], type
     )
     parsing = csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
     return csv.read_csv(pa.BufferReader(buffer.getbuffer()), parse_options=parsing, convert_options=converting)
-
-
-def _utc(value: Any) -> Any:
-    return Instant.utc(value) if getattr(value, "tzinfo", None) else value
 
 
 def _fetch(db: Connection, statement: TextualSelect, values: dict[str, Any], types: dict[str, Any]) -> Any:

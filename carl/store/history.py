@@ -1,10 +1,8 @@
 """The shop's history as on the morning of a day, for some customers at a time. Rows come in no set order."""
 
-import json
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time
 
-import pandas as pd
 from sqlalchemy import Connection
 
 from carl.core.frames import Events, OrderDays, Purchases
@@ -26,13 +24,6 @@ def blocks(customer_ids: Sequence[str], size: int = BLOCK) -> Iterator[list[str]
 def customer_ids(db: Connection, day: date) -> list[str]:
     """Everyone who is on the customer list, has ordered or has browsed, sorted."""
     return frame(db, "history.list-customer-ids", before=midnight(day))["customer_id"].tolist()
-
-
-def products(db: Connection, day: date) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The products launched by that day, and their further columns as text."""
-    found = frame(db, "history.list-products", day=day).set_index("product_id")
-    attributes = [json.loads(text) for text in found.pop("attributes").tolist()]
-    return found, pd.DataFrame(attributes, index=found.index, dtype="str").sort_index(axis="columns")
 
 
 def purchases(db: Connection, customer_ids: Sequence[str], day: date) -> Purchases:

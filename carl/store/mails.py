@@ -2,16 +2,17 @@
 
 import hmac
 import secrets
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, delete, select
 
-from carl.core.records import Mail, Product, State
+from carl.core.delivery import State
 from carl.store.database import insert
 from carl.store.queries import rows
-from carl.store.tables.campaign import installation, mails
+from carl.store.tables.campaign import mails
+from carl.store.tables.sending import installation
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,23 +57,13 @@ def status(db: Connection, state: State | None = None, customer_id: str | None =
     return (row._asdict() for row in rows(db.execution_options(yield_per=10_000), "mails.list-status", **filters))
 
 
-def blank_mail(db: Connection, customer_id: str) -> Mail | None:
-    """A mail to this customer with nothing in it yet, and no key or tokens."""
-    row = rows(db, "mails.find-recipient", customer_id=customer_id).first()
-    return Mail("", row.customer_id, row.email or "", row.name, row.language, items=()) if row else None
+def cycles(db: Connection, customer_ids: Sequence[str], day: date) -> "pd.DataFrame":
+    """customer_id, cycle: the cycles that have their mail."""
+    from carl.store.frames import frame
+
+    return frame(db, "mails.list-cycles", customer_ids=customer_ids, day=day)
 
 
-def count_mailable(db: Connection) -> int:
-    return int(rows(db, "mails.count-mailable", day=date.max).scalar_one())
-
-
-def objection(db: Connection, address: str) -> str | None:
-    return rows(db, "mails.find-objection", address=address).scalar()
-
-
-def shown_products(db: Connection, product_ids: Collection[str]) -> dict[str, Product]:
-    return {row.product_id: Product(*row) for row in rows(db, "mails.list-shown-products", product_ids=product_ids)}
-
-
-def refreshed(db: Connection) -> dict[str, datetime]:
-    return {row.kind: row.refreshed_at for row in rows(db, "mails.list-refreshes")}
+def open_addresses(db: Connection, day: date) -> set[str]:
+    """The addresses with a mail on its way."""
+    return set(rows(db, "mails.list-open-addresses", day=day).scalars())

@@ -12,8 +12,9 @@ from carl.store.database import insert, is_postgres
 from carl.store.queries import rows
 from carl.store.tables import metadata
 from carl.store.tables.campaign import mails
-from carl.store.tables.feedback import clicks, forgotten, notices
+from carl.store.tables.feedback import clicks, notices
 from carl.store.tables.shop import events, order_lines, refreshes
+from carl.store.tables.suppression import forgotten
 
 _SECRET = ("click_token", "unsubscribe_token")
 

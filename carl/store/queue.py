@@ -1,4 +1,4 @@
-"""The mails that wait. A mail changes state only in a transaction that has called `take_turn`."""
+"""The mails that wait. A mail changes state only in a transaction that has called `lock_queue`."""
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date, datetime
@@ -6,26 +6,29 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, exists, select, update
 
-from carl.core.records import Item, Mail, Pace, QueuedMail, Section, State
+from carl.core.delivery import Pace, QueuedMail, State
+from carl.core.records import Item, Mail
+from carl.core.sections import Section
 from carl.store.mails import NEVER
-from carl.store.queries import rows
-from carl.store.tables.campaign import installation, mails
+from carl.store.queries import IS_REAL, rows
+from carl.store.tables.campaign import mails
+from carl.store.tables.sending import installation
 from carl.store.tables.shop import refreshes
 
 _VERSION = select(refreshes.c.version).where(refreshes.c.kind == "products").scalar_subquery()
-_TURN = select(_VERSION, *installation.c["next_slot", "counted_on", "counted"]).with_for_update(of=installation)
+_LOCK = select(_VERSION, *installation.c["next_slot", "counted_on", "counted"]).with_for_update(of=installation)
 _SET_PACE = update(installation)
 _CLAIM = (
     update(mails).where(mails.c.mail_id.in_(bindparam("ids", expanding=True))).values(attempts=mails.c.attempts + 1)
 )
 # A sender that outlived its lease may still report, unless the mail has been tried again since.
 _SETTLE = update(mails).where(mails.c.mail_id == bindparam("id"), mails.c.attempts == bindparam("attempt"))
-_WAITING = (mails.c.state == State.QUEUED) & ~mails.c.rehearsal
+_WAITING = (mails.c.state == State.QUEUED) & IS_REAL
 
 
 def lock_queue(db: Connection) -> tuple[Pace, int | None]:
     """Wait for the other senders' transactions. Gives the shared pace and the catalogue's version."""
-    version, *pace = db.execute(_TURN).one()
+    version, *pace = db.execute(_LOCK).one()
     return Pace(*pace), version
 
 
@@ -35,12 +38,12 @@ def set_pace(db: Connection, pace: Pace) -> None:
 
 def next_mails(db: Connection, most: int, started: datetime, customer_ids: Collection[str] | None) -> list[QueuedMail]:
     """Mails that nobody has tried since `started`."""
-    found = rows(db, "mails.list-next", most=most, started=started, day=date.max, **_among(customer_ids))
+    found = rows(db, "queue.list-next", most=most, started=started, day=date.max, **_among(customer_ids))
     return [_waiting(row) for row in found]
 
 
 def rehearsable(db: Connection, day: date, customer_ids: Collection[str] | None) -> Iterator[QueuedMail]:
-    return map(_waiting, rows(db, "mails.list-rehearsable", day=day, **_among(customer_ids)))
+    return map(_waiting, rows(db, "queue.list-rehearsable", day=day, **_among(customer_ids)))
 
 
 def claim(db: Connection, waiting: Sequence[QueuedMail], now: datetime, day: date) -> None:
@@ -49,7 +52,7 @@ def claim(db: Connection, waiting: Sequence[QueuedMail], now: datetime, day: dat
 
 
 def settle(db: Connection, ended: Sequence[tuple[QueuedMail, State, str]], now: datetime, day: date) -> None:
-    """Record what became of claimed mails, and what they showed. One that surely did not go gives its turn back."""
+    """Record what became of claimed mails, and what they showed. One that surely did not go starts no gap."""
     values = [
         {
             "id": waiting.mail_id,
@@ -86,7 +89,7 @@ def hold(db: Connection, reason: str) -> None:
 
 
 def count_waiting(db: Connection) -> int:
-    return int(rows(db, "mails.count-waiting").scalar_one())
+    return int(rows(db, "queue.count-waiting").scalar_one())
 
 
 def find(db: Connection, states: Collection[State], customer_ids: Collection[str], day: date) -> list[int]:
@@ -99,7 +102,7 @@ def requeue(db: Connection, mail_ids: Collection[int], reason: str) -> int:
     """Put failed or unknown mails back, unless their address has another on its way."""
     other = mails.alias()
     taken = exists().where(
-        other.c.address == mails.c.address, other.c.state.in_([State.QUEUED, State.SENDING]), ~other.c.rehearsal
+        other.c.address == mails.c.address, other.c.state.in_([State.QUEUED, State.SENDING]), IS_REAL
     )
     back = update(mails).where(mails.c.state.in_([State.FAILED, State.UNKNOWN]), ~taken)
     back = back.values(state=State.QUEUED, reason=reason, mailed_on=None)

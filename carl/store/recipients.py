@@ -1,4 +1,4 @@
-"""What the planner needs to know of customers, beyond their orders."""
+"""Who may be mailed."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -6,29 +6,37 @@ from datetime import date
 import pandas as pd
 from sqlalchemy import Connection
 
+from carl.core.records import Mail
 from carl.store.frames import frame
 from carl.store.queries import rows
 
 
 def addresses(db: Connection) -> pd.DataFrame:
     """customer_id, address: the whole customer list, sorted."""
-    return frame(db, "mails.list-addresses")
+    return frame(db, "recipients.list-addresses")
 
 
-def standing(db: Connection, customer_ids: Sequence[str], day: date) -> pd.DataFrame:
-    """customer_id, address, barred (why the address may not be mailed, if so), address_mailed_on."""
-    return frame(db, "mails.list-recipients", customer_ids=customer_ids, day=day)
+def with_same_address(db: Connection, customer_ids: Sequence[str], day: date) -> pd.DataFrame:
+    """These customers and any who share their addresses: customer_id, address, barred and address_mailed_on.
 
-
-def cycles(db: Connection, customer_ids: Sequence[str], day: date) -> pd.DataFrame:
-    """customer_id, cycle: the cycles that have their mail."""
-    return frame(db, "mails.list-cycles", customer_ids=customer_ids, day=day)
-
-
-def open_addresses(db: Connection, day: date) -> set[str]:
-    """The addresses with a mail on its way."""
-    return set(rows(db, "mails.list-open-addresses", day=day).scalars())
+    `barred` is a suppression's cause, no_address or no_consent, and is missing if the address may be mailed.
+    """
+    return frame(db, "recipients.list-recipients", customer_ids=customer_ids, day=day)
 
 
 def forgotten(db: Connection, digests: Sequence[str]) -> set[str]:
-    return set(rows(db, "mails.list-forgotten", digests=digests).scalars())
+    return set(rows(db, "recipients.list-forgotten", digests=digests).scalars())
+
+
+def blank_mail(db: Connection, customer_id: str) -> Mail | None:
+    """A mail to this customer with nothing in it yet, and no key or tokens."""
+    row = rows(db, "recipients.find-recipient", customer_id=customer_id).first()
+    return Mail("", row.customer_id, row.email or "", row.name, row.language, items=()) if row else None
+
+
+def count_mailable(db: Connection) -> int:
+    return int(rows(db, "recipients.count-mailable", day=date.max).scalar_one())
+
+
+def objection(db: Connection, address: str) -> str | None:
+    return rows(db, "recipients.find-objection", address=address).scalar()

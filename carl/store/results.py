@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 from sqlalchemy import Connection
 
-from carl.store import candidates
 from carl.store.frames import frame
 from carl.store.history import midnight
 from carl.store.queries import rows
@@ -60,5 +59,4 @@ def families(db: Connection) -> pd.DataFrame:
 
 
 def latest_models(db: Connection, day: date) -> list[dict[str, Any]]:
-    latest = {row.kind: row._asdict() for row in rows(db, "report.list-models", day=day)}
-    return [model for kind, model in latest.items() if kind != candidates.KIND]
+    return list({row.kind: row._asdict() for row in rows(db, "report.list-models", day=day)}.values())

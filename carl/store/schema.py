@@ -7,7 +7,7 @@ from carl.core.errors import CarlError
 from carl.store.database import writing
 
 
-def upgrade(engine: Engine) -> None:
+def upgrade(engine: Engine, revision: str = "head") -> None:
     from alembic import command  # Slow to import, and only `carl init` needs it.
     from alembic.config import Config
 
@@ -15,7 +15,7 @@ def upgrade(engine: Engine) -> None:
         _refuse_newer(_revision(db))
         config = Config(attributes={"connection": db})
         config.set_main_option("script_location", str(bundled("sql") / "migrations").replace("%", "%%"))
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)
 
 
 def check(engine: Engine) -> None:

@@ -6,10 +6,10 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from carl.core.records import Suppression
+from carl.core.consent import Suppression
 from carl.store.database import insert
 from carl.store.queries import rows
-from carl.store.tables.feedback import suppressions
+from carl.store.tables.suppression import suppressions
 
 
 def add(
@@ -24,7 +24,7 @@ def add(
 
 
 def causes(db: Connection, address: str) -> set[str]:
-    return set(rows(db, "feedback.list-causes", address=address).scalars())
+    return set(rows(db, "recipients.list-causes", address=address).scalars())
 
 
 def lift(db: Connection, address: str, cause: Suppression, mail_id: int | None = None) -> bool:
@@ -36,4 +36,4 @@ def lift(db: Connection, address: str, cause: Suppression, mail_id: int | None =
 
 
 def listing(db: Connection) -> Iterator[dict[str, Any]]:
-    return (row._asdict() for row in rows(db, "feedback.list-suppressions"))
+    return (row._asdict() for row in rows(db, "recipients.list-suppressions"))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from carl.timing.rhythm import Rhythms, spell
-from carl.timing.schedule import ANNIVERSARY_PAUSE, LEAD, MAILED, Strategy, next_tries
+from carl.timing.schedule import ANNIVERSARY_PAUSE, LEAD_DAYS, MAILED, Strategy, next_tries
 
 _LISTED = 6
 
@@ -41,4 +41,4 @@ def _outcome(upcoming: "pd.Series[Any]", strategy: Strategy) -> str:
     if basis == MAILED:
         return f"That mail was for an order expected on {expected:%Y-%m-%d}."
     day = f"{expected:%Y-%m-%d}" + ("" if basis == strategy.basis else f", the {basis} of the last occasion")
-    return f"An order is expected on {day}. The mail is due {LEAD} days before, on {upcoming['send_on']:%Y-%m-%d}."
+    return f"An order is expected on {day}. The mail is due {LEAD_DAYS} days before, on {upcoming['send_on']:%Y-%m-%d}."

@@ -13,8 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from carl.learning.arrays import Array, spread
 from carl.learning.boosting import Trees
 from carl.timing.rhythm import LEAST_REACH, LEAST_REORDERERS, YEAR, Rhythms, spell
-from carl.timing.schedule import LEAD
-from carl.timing.weeks import WEEKS, Calendar, describe
+from carl.timing.weeks import INPUTS, WEEKS, Calendar, describe
 
 TRAINING_DAYS = 3 * YEAR
 RETRAIN_DAYS = 28
@@ -28,6 +27,7 @@ _PARAMETERS = {
     "colsample_bytree": 0.6,
 }
 _BINS = 64
+_HALF_WINDOW = 14  # Days. The order is expected in the middle of the likeliest four weeks.
 # A sharp peak fits into several runs of four weeks. These weights put it just past the middle, where day 365 falls.
 _WINDOW = np.array([0.9, 1.05, 1.1, 0.95])
 
@@ -44,8 +44,10 @@ def fit(rhythms: Rhythms) -> Trees | None:
     if (reordered := week == reorder_week[which]).sum() < LEAST_REORDERERS:
         return None
     calendar = Calendar.of(rhythms)
-    rows = xgboost.QuantileDMatrix(describe(rhythms, calendar, orders, which, week), reordered, max_bin=_BINS)
-    return Trees.fit(rows, _ROUNDS, _PARAMETERS | {"max_bin": _BINS}, **asdict(calendar))
+    rows = xgboost.QuantileDMatrix(
+        describe(rhythms, calendar, orders, which, week).to_numpy(), reordered, max_bin=_BINS
+    )
+    return Trees.fit(rows, INPUTS, _ROUNDS, _PARAMETERS | {"max_bin": _BINS}, **asdict(calendar))
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class LearnedTiming:
 
     def expect(self, rhythms: Rhythms, among: Array) -> Array:
         start, chance = self.likeliest(rhythms, among)
-        return np.where(chance >= self.floor, start + LEAD, np.nan)
+        return np.where(chance >= self.floor, start + _HALF_WINDOW, np.nan)
 
     def explain(self, rhythms: Rhythms) -> list[str]:
         (start,), (chance,) = self.likeliest(rhythms, np.array([0]))
@@ -78,7 +80,7 @@ class LearnedTiming:
         start = rhythms.day[rhythms.last[among], None] + 1 + 7 * np.arange(chance.shape[1])
         # An order that would only top up the last occasion is not worth its one mail.
         top_ups_end = np.where(rhythms.reach > LEAST_REACH, rhythms.last_occasion + rhythms.reach, 0)[among, None]
-        chance[(start + LEAD < rhythms.today) | (start <= top_ups_end)] = -1
+        chance[(start + _HALF_WINDOW < rhythms.today) | (start <= top_ups_end)] = -1
         best = np.where(chance >= self.floor, 1 + likelihood, chance).argmax(axis=1)
         customer = np.arange(len(among))
         return np.maximum(start[customer, best], rhythms.today), chance[customer, best]
@@ -86,7 +88,7 @@ class LearnedTiming:
     def hazards(self, rhythms: Rhythms, among: Array) -> Array:
         """A row for each customer and a column for each week. Weeks too long past for a mail are left at zero."""
         orders = rhythms.last[among]
-        over = ((rhythms.today - LEAD - rhythms.day[orders] - 1) // 7).clip(0)
+        over = ((rhythms.today - _HALF_WINDOW - rhythms.day[orders] - 1) // 7).clip(0)
         which, ahead = spread((WEEKS - over).clip(0))
         week, hazards = over[which] + ahead, np.zeros((len(orders), WEEKS))
         hazards[which, week] = self.trees.predict(describe(rhythms, Calendar(**self.trees.notes), orders, which, week))

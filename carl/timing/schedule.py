@@ -1,4 +1,4 @@
-"""When to try each customer next: once after an order, and then before two anniversaries."""
+"""When each customer's next mail falls due: once after an order, and then before two anniversaries."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
@@ -9,7 +9,7 @@ import pandas as pd
 from carl.learning.arrays import Array
 from carl.timing.rhythm import Rhythms, dates, day_numbers, spell
 
-LEAD = 14
+LEAD_DAYS = 14
 ANNIVERSARY_PAUSE = 180
 ANNIVERSARIES = ("first anniversary", "second anniversary")
 MAILED = "already mailed"
@@ -54,15 +54,15 @@ def next_tries(rhythms: Rhythms, strategy: Strategy, mails: pd.DataFrame) -> pd.
     mailed, promised = day_numbers(mail["mailed_on"]), day_numbers(mail["expected_on"])
     last_order = rhythms.day[rhythms.last]
     expected, attempt = next_days(rhythms, strategy, mailed)
-    standing = (mailed > last_order) & (promised >= rhythms.today)
-    expected = np.where(standing, promised, expected)
+    still_expected = (mailed > last_order) & (promised >= rhythms.today)
+    expected = np.where(still_expected, promised, expected)
     occasion = pd.Series(pd.DatetimeIndex(dates(rhythms.last_occasion)).strftime("%Y-%m-%d"), rhythms.customers)
     tries = {
         "last_order_on": dates(last_order),
         "expected_on": dates(expected),
-        "send_on": dates(expected - LEAD),
-        "cycle": (occasion + "/" + attempt.astype(str)).mask(standing, mail["cycle"]),
-        "basis": np.where(standing, MAILED, np.array([strategy.basis, *ANNIVERSARIES])[attempt]),
+        "send_on": dates(expected - LEAD_DAYS),
+        "cycle": (occasion + "/" + attempt.astype(str)).mask(still_expected, mail["cycle"]),
+        "basis": np.where(still_expected, MAILED, np.array([strategy.basis, *ANNIVERSARIES])[attempt]),
     }
     found = pd.DataFrame(tries, rhythms.customers).astype({"cycle": "str", "basis": "str"})
     found.loc[np.isnan(expected), ["cycle", "basis"]] = None
@@ -75,7 +75,7 @@ def next_days(rhythms: Rhythms, strategy: Strategy, mailed: Array) -> tuple[Arra
     unmailed = np.flatnonzero(~(mailed > rhythms.last_occasion))
     after_order[unmailed] = strategy.expect(rhythms, unmailed)
     anniversaries = np.array([_anniversary(rhythms.last_occasion, years) for years in (1, 2)])
-    anniversaries[anniversaries - LEAD < mailed + ANNIVERSARY_PAUSE] = np.nan
+    anniversaries[anniversaries - LEAD_DAYS < mailed + ANNIVERSARY_PAUSE] = np.nan
     tries = np.vstack([after_order, anniversaries])
     tries[tries < rhythms.today] = np.nan
     attempt = (~np.isnan(tries)).argmax(axis=0)

@@ -3,11 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from carl.learning.arrays import Array
 from carl.timing.rhythm import YEAR, Rhythms
 
 WEEKS = 58  # Far enough for a yearly buyer who runs late.
+INPUTS = [
+    "orders", "last gap", "gap before", "mean gap", "median gap", "waited", "waited, in mean gaps",
+    "waited, in median gaps", "past the last gap", "past the gap before", "from an order a year ago",
+    "from an order two years ago", "orders a year ago", "rate in half a year", "rate in a year", "season",
+    "rate in this season", "days as a customer",
+]  # fmt: skip
 _CYCLE = 364  # Whole weeks, so that a season keeps its weekdays.
 _RECENT_GAPS = 8
 
@@ -29,8 +36,8 @@ class Calendar:
         return cls(opened, (weekly / weekly.mean()).round(3).tolist())
 
 
-def describe(rhythms: Rhythms, calendar: Calendar, orders: Array, which: Array, week: Array) -> Array:
-    """A row of features for week `week` (0 is days 1 to 7) after the order at position `orders[which]`."""
+def describe(rhythms: Rhythms, calendar: Calendar, orders: Array, which: Array, week: Array) -> pd.DataFrame:
+    """A row of INPUTS for week `week` (0 is days 1 to 7) after the order at position `orders[which]`."""
     habit = {name: values[which] for name, values in _habits(rhythms, orders).items()}
     order, waited = orders[which], 7 * week + 4
     owner, midweek = rhythms.owner[order], rhythms.day[order] + waited
@@ -50,24 +57,25 @@ def describe(rhythms: Rhythms, calendar: Calendar, orders: Array, which: Array, 
         return np.where(known < days - 14, np.nan, np.minimum(since, until).clip(max=120))
 
     season, yearly, first_day = np.array(calendar.season)[midweek % _CYCLE], rate(400), habit.pop("first day")
-    columns = [
-        *habit.values(),
-        waited,
-        waited / habit["mean gap"],
-        waited / habit["median gap"],
-        waited - habit["last gap"],
-        waited - habit["gap before"],
-        nearest(YEAR),
-        nearest(2 * YEAR),
-        np.where(known < YEAR, np.nan, before(YEAR - 28) - before(YEAR + 28)),
-        rate(180),
-        yearly,
-        season,
-        season * yearly,
+    columns = habit | {
+        "waited": waited,
+        "waited, in mean gaps": waited / habit["mean gap"],
+        "waited, in median gaps": waited / habit["median gap"],
+        "past the last gap": waited - habit["last gap"],
+        "past the gap before": waited - habit["gap before"],
+        "from an order a year ago": nearest(YEAR),
+        "from an order two years ago": nearest(2 * YEAR),
+        "orders a year ago": np.where(known < YEAR, np.nan, before(YEAR - 28) - before(YEAR + 28)),
+        "rate in half a year": rate(180),
+        "rate in a year": yearly,
+        "season": season,
+        "rate in this season": season * yearly,
         # Those who ordered as the history began may have been customers for any time.
-        np.where(first_day < calendar.opened + 90, np.nan, midweek - first_day),
-    ]
-    return np.stack(columns, axis=1, dtype=np.float32)
+        "days as a customer": np.where(first_day < calendar.opened + 90, np.nan, midweek - first_day),
+    }
+    return pd.DataFrame(
+        np.stack([columns[name] for name in INPUTS], axis=1, dtype=np.float32), columns=INPUTS, copy=False
+    )
 
 
 def _habits(rhythms: Rhythms, orders: Array) -> dict[str, Array]:

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import re
-import time
 from functools import lru_cache, partial
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -14,12 +13,12 @@ from starlette.responses import Response
 from carl.jobs.feedback import links
 from carl.jobs.workspace import Workspace
 from carl.store.clicks import Click, Link
+from carl.store.database import outlasting_restarts
 from carl.web.batches import Batches
 
 log = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 1.0
-_RETRY_SECONDS = (0.1, 1, 5, 15, 30)
 _LINK = re.compile(r"([\w-]{1,99})/(\d{1,4})", re.ASCII)
 _BROWSER = re.compile(r"(Mozilla|Opera)/")
 _SCANNER = re.compile(
@@ -53,13 +52,10 @@ class Clicks:
         await self._records.finish()
 
     def _record(self, clicks: list[Click]) -> None:
-        for pause in (0, *_RETRY_SECONDS):
-            time.sleep(pause)
-            try:
-                return links.record_clicks(self._workspace, clicks)
-            except SQLAlchemyError as error:
-                log.warning("The database did not take %d clicks (%s).", len(clicks), type(error).__name__)
-        return log.error("Carl gave up on %d clicks.", len(clicks))
+        try:
+            outlasting_restarts(links.record_clicks)(self._workspace, clicks)
+        except SQLAlchemyError as error:
+            log.error("Carl gave up on %d clicks (%s).", len(clicks), type(error).__name__)
 
 
 def _is_scanner(request: Request) -> bool:

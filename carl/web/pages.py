@@ -3,8 +3,9 @@
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from carl.compose.brand import brand
 from carl.compose.language import Languages
-from carl.compose.templates import Templates, brand
+from carl.compose.templates import Templates
 from carl.jobs.workspace import Workspace
 
 # A page's URL holds its token, so it is neither cached nor passed on, and no script runs beside it.

@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from carl.compose.links import PREVIEW_TOKEN
-from carl.core.records import Suppression
+from carl.core.consent import Suppression
 from carl.jobs.feedback import links
 from carl.jobs.workspace import Workspace
 from carl.web.pages import Pages

@@ -10,15 +10,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from carl.feedback.relays import read_postmark, read_ses
+from carl.feedback.relays import PROVIDERS
 from carl.jobs.feedback.bounces import take_notices
 from carl.jobs.workspace import Workspace
 
-_READERS = {"ses": read_ses, "postmark": read_postmark}
-
 
 async def webhook(workspace: Workspace, writers: CapacityLimiter, request: Request) -> Response:
-    if not (read := _READERS.get(request.path_params["relay"])):
+    if not (provider := PROVIDERS.get(request.path_params["relay"])):
         raise HTTPException(404)
     key = workspace.settings.links.key("webhooks")
     if not (key and hmac.compare_digest(_password(request), key.encode())):
@@ -26,7 +24,7 @@ async def webhook(workspace: Workspace, writers: CapacityLimiter, request: Reque
         return PlainTextResponse("Wrong or no password.", 401, {"www-authenticate": 'Basic realm="carl"'})
     payload = (await request.body()).decode(errors="replace")
     try:
-        notices = await to_thread.run_sync(read, payload)
+        notices = await to_thread.run_sync(provider.read_event, payload)
     except ValidationError:
         return PlainTextResponse("This is not an event of that relay.", 400)
     outcomes = await to_thread.run_sync(take_notices, workspace, notices, limiter=writers)

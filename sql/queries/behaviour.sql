@@ -4,7 +4,7 @@
 -- types: returned=bool
 SELECT customer_id, date(max(ordered_at)) > date(min(ordered_at)) AS returned
 FROM order_lines
-WHERE customer_id IS NOT NULL AND ordered_at < :before AND quantity > 0 AND NOT cancelled
+WHERE customer_id IS NOT NULL AND ordered_at < :before AND {is-purchase}
 GROUP BY customer_id;
 
 -- name: list-browsers
@@ -19,7 +19,7 @@ WHERE customer_id IN :customer_ids AND occurred_at < :before AND (occurred_at >=
 UNION ALL
 SELECT customer_id, product_id, 'purchase', ordered_at, NULL
 FROM order_lines
-WHERE ordered_at < :before AND quantity > 0 AND NOT cancelled AND customer_id IN (
+WHERE ordered_at < :before AND {is-purchase} AND customer_id IN (
     SELECT customer_id FROM events WHERE customer_id IN :customer_ids AND occurred_at >= :since AND occurred_at < :before
 );
 

@@ -1,7 +1,7 @@
 -- Links, notices and suppression. Nobody has ever been sent a rehearsal's key or tokens.
 
 -- name: list-clicked-mails
-SELECT click_token, mail_id, items FROM mails WHERE click_token IN :tokens AND NOT rehearsal;
+SELECT click_token, mail_id, items FROM mails WHERE click_token IN :tokens AND {is-real};
 
 -- name: list-product-urls
 SELECT product_id, url FROM products WHERE product_id IN :product_ids;
@@ -13,14 +13,8 @@ SELECT click_token, mail_id FROM mails WHERE click_token IN :tokens;
 -- types: present_address=text
 SELECT mail_id, mails.address, customers.address AS present_address, language, key, unsubscribe_token, relay_reply
 FROM mails LEFT JOIN customers USING (customer_id)
-WHERE (key IN :references OR unsubscribe_token IN :references OR mails.address IN :addresses) AND NOT rehearsal
+WHERE (key IN :references OR unsubscribe_token IN :references OR mails.address IN :addresses) AND {is-real}
 ORDER BY mail_id DESC;
-
--- name: list-causes
-SELECT cause FROM suppressions WHERE address = :address;
-
--- name: list-suppressions
-SELECT address AS email, cause, suppressed_at FROM suppressions ORDER BY address, cause;
 
 -- name: find-last-uid
 SELECT last_uid FROM mailboxes WHERE mailbox = :mailbox;

@@ -6,25 +6,17 @@ UNION SELECT customer_id FROM order_lines WHERE ordered_at < :before AND custome
 UNION SELECT customer_id FROM events WHERE occurred_at < :before GROUP BY customer_id
 ORDER BY 1;
 
--- name: list-products
-SELECT product_id, title, description, coalesce(parent_id, product_id) AS family, launched_on, first_seen_on,
-       in_stock AND NOT withdrawn AS available, price, category, attributes
--- types: family=text, available=bool
-FROM products
-WHERE launched_on IS NULL OR launched_on <= :day
-ORDER BY product_id;
-
 -- name: list-purchases
 -- types: day=date
 SELECT customer_id, product_id, date(ordered_at) AS day
 FROM order_lines
-WHERE customer_id IN :customer_ids AND ordered_at < :before AND quantity > 0 AND NOT cancelled;
+WHERE customer_id IN :customer_ids AND ordered_at < :before AND {is-purchase};
 
 -- name: list-order-days
 -- types: day=date
 SELECT DISTINCT customer_id, date(ordered_at) AS day
 FROM order_lines
-WHERE customer_id IN :customer_ids AND ordered_at < :before AND quantity > 0 AND NOT cancelled;
+WHERE customer_id IN :customer_ids AND ordered_at < :before AND {is-purchase};
 
 -- name: list-events
 SELECT customer_id, product_id, action, occurred_at, session_id

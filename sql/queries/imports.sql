@@ -25,7 +25,7 @@ FROM (
         SELECT customer_id, ordered_at, quantity, cancelled FROM order_lines
         WHERE customer_id IS NOT NULL ORDER BY customer_id LIMIT :most
     ) l
-    WHERE quantity > 0 AND NOT cancelled
+    WHERE {is-purchase}
 ) d
 LEFT JOIN customers c ON c.customer_id = d.customer_id;
 
@@ -34,3 +34,6 @@ SELECT occurred_at FROM events ORDER BY occurred_at DESC LIMIT 1;
 
 -- name: owns-table
 SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = to_regclass(:name);
+
+-- name: list-refreshes
+SELECT kind, refreshed_at FROM refreshes;

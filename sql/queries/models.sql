@@ -1,6 +1,9 @@
--- name: find-current
-SELECT kind, recipe, as_of, window_start, due_on, payload, score, metrics
+-- name: find-latest
+SELECT kind, inputs, as_of, window_start, due_on, payload, score, metrics
 FROM models
-WHERE kind = :kind AND recipe = :recipe AND as_of <= :day
+WHERE kind = :kind AND parameters = :parameters AND as_of <= :day
 ORDER BY as_of DESC
 LIMIT 1;
+
+-- name: find-candidates
+SELECT payload FROM candidates WHERE fingerprint = :fingerprint;

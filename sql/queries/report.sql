@@ -5,34 +5,34 @@
 SELECT mail_id, dense_rank() OVER (ORDER BY address) AS person, arm, holdout_share, newsletter_share, planned_on,
        state, mailed_on
 FROM mails
-WHERE planned_on >= :since AND NOT rehearsal;
+WHERE planned_on >= :since AND {is-real};
 
 -- name: list-reach
 -- A mail reaches its own customer, and any other record with the same address.
 SELECT customer_id, mail_id, planned_on
 FROM mails
-WHERE customer_id IN :customer_ids AND planned_on >= :since AND NOT rehearsal
+WHERE customer_id IN :customer_ids AND planned_on >= :since AND {is-real}
 UNION
 SELECT c.customer_id, m.mail_id, m.planned_on
 FROM customers c JOIN mails m ON m.address = c.address
-WHERE c.customer_id IN :customer_ids AND m.planned_on >= :since AND NOT m.rehearsal;
+WHERE c.customer_id IN :customer_ids AND m.planned_on >= :since AND {is-real};
 
 -- name: list-reached-customers
-SELECT customer_id FROM mails WHERE planned_on >= :since AND NOT rehearsal
+SELECT customer_id FROM mails WHERE planned_on >= :since AND {is-real}
 UNION
 SELECT c.customer_id FROM customers c JOIN mails m ON m.address = c.address
-WHERE m.planned_on >= :since AND NOT m.rehearsal
+WHERE m.planned_on >= :since AND {is-real}
 ORDER BY 1;
 
 -- name: list-clicks
 SELECT c.mail_id, c.slot, c.clicked_at
 FROM clicks c JOIN mails m ON m.mail_id = c.mail_id
-WHERE NOT c.scanner AND m.planned_on >= :since AND NOT m.rehearsal;
+WHERE NOT c.scanner AND m.planned_on >= :since AND {is-real};
 
 -- name: list-notices
 SELECT DISTINCT n.mail_id, n.verdict
 FROM notices n JOIN mails m ON m.mail_id = n.mail_id
-WHERE m.planned_on >= :since AND NOT m.rehearsal;
+WHERE m.planned_on >= :since AND {is-real};
 
 -- name: list-lines
 SELECT l.customer_id, l.order_id, l.product_id, l.ordered_at, l.quantity,

@@ -9,7 +9,7 @@ SELECT product_id, date(ordered_at) AS day,
        count(customer_id) FILTER (WHERE nth = 0) AS buyers,
        sum(round(quantity * coalesce(unit_price, price, 1) * 100 + 0.001)) / 100 AS turnover
 FROM order_lines JOIN products USING (product_id)
-WHERE ordered_at >= :since AND ordered_at < :before AND quantity > 0 AND NOT cancelled
+WHERE ordered_at >= :since AND ordered_at < :before AND {is-purchase}
 GROUP BY product_id, date(ordered_at);
 
 -- name: list-earlier-sales
@@ -17,12 +17,12 @@ GROUP BY product_id, date(ordered_at);
 -- types: day=date, orders=int
 SELECT product_id, date(min(ordered_at)) AS day, count(*) AS orders
 FROM order_lines
-WHERE ordered_at < :before AND quantity > 0 AND NOT cancelled
+WHERE ordered_at < :before AND {is-purchase}
 GROUP BY product_id;
 
 -- name: list-latest-buyers
 SELECT customer_id
 FROM order_lines
-WHERE ordered_at >= :since AND ordered_at < :before AND quantity > 0 AND NOT cancelled AND customer_id IS NOT NULL
+WHERE ordered_at >= :since AND ordered_at < :before AND {is-purchase} AND customer_id IS NOT NULL
 GROUP BY customer_id
 ORDER BY max(ordered_at) DESC, customer_id;

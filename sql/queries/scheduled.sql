@@ -1,5 +1,5 @@
 -- name: count-handed-over
-SELECT count(*) FROM mails WHERE tried_at >= :since AND state IN ('sending', 'sent', 'unknown') AND NOT rehearsal;
+SELECT count(*) FROM mails WHERE tried_at >= :since AND state IN ('sending', 'sent', 'unknown') AND {is-real};
 
 -- name: find-products-version
 SELECT version FROM refreshes WHERE kind = 'products';

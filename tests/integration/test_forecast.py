@@ -7,6 +7,7 @@ import pytest
 from carl.jobs.ingest.importing import import_file
 from carl.jobs.models import forecast
 from carl.jobs.models.train import run_trainers
+from carl.learning.models import stored_form
 from tests.support.shop import add_customers, add_orders, at, carl, configured
 
 DAY = date(2026, 1, 1)
@@ -76,10 +77,11 @@ def test_auto_keeps_the_period_where_it_is_as_good(sqlite_workspace):
 def test_both_databases_train_the_same_model_whatever_comes_later(sqlite_workspace, postgres_workspace):
     add_orders(sqlite_workspace, *clubs(0, 100))
     add_orders(postgres_workspace, ("c1", "cup", DAY), ("newcomer", "cup", "2026-02-01"), *reversed(clubs(0, 100)))
-    first = next(forecast.trainers(sqlite_workspace, DAY)).train(None)
-    second = next(forecast.trainers(postgres_workspace, DAY)).train(first.model)
-    assert second.model == first.model
-    assert second.rival_score == first.model.score
+    one, other = (next(forecast.trainers(workspace, DAY)) for workspace in (sqlite_workspace, postgres_workspace))
+    first = stored_form(one.learner, one.learner.train(one.load_data(), None), DAY)
+    second = other.learner.train(other.load_data(), first)
+    assert stored_form(other.learner, second, DAY) == first
+    assert second.rival_score == first.score
 
 
 def test_learned_timing_falls_back_on_the_period_without_history(workspace, caplog):

@@ -1,7 +1,7 @@
 import pytest
 
 from carl.core.addresses import digest
-from carl.store.tables import feedback
+from carl.store.tables import suppression as suppression_tables
 from tests.support.imports import CUSTOMERS, EVENTS, ORDERS, load, stored
 
 
@@ -11,7 +11,7 @@ def consent(workspace):
 
 def forget(workspace, *names):
     with workspace.writing() as db:
-        db.execute(feedback.forgotten.insert(), [{"digest": digest(name)} for name in names])
+        db.execute(suppression_tables.forgotten.insert(), [{"digest": digest(name)} for name in names])
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_a_bad_address_is_unmailable_with_a_warning(workspace, caplog):
 def test_suppressions_are_left_alone(workspace):
     with workspace.writing() as db:
         row = {"address": "a@example.com", "cause": "unsubscribed", "suppressed_at": workspace.now()}
-        db.execute(feedback.suppressions.insert(), row)
+        db.execute(suppression_tables.suppressions.insert(), row)
     load(workspace, "customers", CUSTOMERS, "a,a@example.com,yes", full=True)
     assert stored(workspace, "suppressions", "address") == ["a@example.com"]
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import create_engine
 
+from carl.core.consent import Suppression
 from carl.core.errors import CarlError
-from carl.core.records import Suppression
 from carl.jobs.feedback import links
 from carl.jobs.operations import privacy
 from carl.store import suppressions

@@ -9,12 +9,13 @@ import pytest
 from carl.core.addresses import digest
 from carl.core.errors import CarlError
 from carl.jobs.campaign.daily import run
-from carl.jobs.campaign.explain import explain, preview, send_preview
+from carl.jobs.campaign.explain import explain
 from carl.jobs.campaign.plan import plan
+from carl.jobs.campaign.preview import preview, send_preview
 from carl.jobs.campaign.queue import status
 from carl.jobs.campaign.scope import Scope
 from carl.jobs.campaign.send import send
-from carl.store.tables.feedback import forgotten, suppressions
+from carl.store.tables.suppression import forgotten, suppressions
 from tests.support.campaign import reasons, sending, states
 from tests.support.relay import Relay
 from tests.support.shop import add_customers, add_events, add_orders, add_products, at, configured

@@ -13,6 +13,7 @@ from carl.jobs.ingest.importing import import_file
 from carl.jobs.operations import privacy
 from carl.store.clicks import Click, Link
 from carl.store.tables import feedback, metadata, shop
+from carl.store.tables import suppression as suppression_tables
 from tests.support.feedback import add_sent, mailed_shop, stored, suppressed
 from tests.support.shop import add_customers, add_events, add_orders, at
 
@@ -61,7 +62,7 @@ def test_forget_leaves_only_digests_and_turnover(workspace, who):
     assert "anna" not in everything(workspace)
     assert [line.customer_id for line in stored(workspace, shop.order_lines)] == [None, None, "ben"]
     names = "anna", "anna-club", "anna@example.com", "anna@before.example.com"
-    assert {row.digest for row in stored(workspace, feedback.forgotten)} == set(map(digest, names))
+    assert {row.digest for row in stored(workspace, suppression_tables.forgotten)} == set(map(digest, names))
     assert list(workspace.home.glob("outbox/*")) == [kept]
     assert privacy.export_customer(workspace, "ben")["mails"]
     assert privacy.forget_customer(workspace, who) == {}

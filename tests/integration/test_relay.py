@@ -9,10 +9,10 @@ import pytest
 import trustme
 from aiosmtpd.smtp import AuthResult
 
-from carl.core.records import Envelope
+from carl.core.delivery import Envelope
 from carl.deliver import relay as client
 from carl.deliver.replies import Result
-from carl.settings.campaign import MailSettings
+from carl.settings.mail import MailSettings
 from tests.support.relay import Relay
 
 PASSWORD = "p@ss/word#1"

@@ -60,18 +60,24 @@ def test_both_databases_train_the_same_model_whatever_comes_later(sqlite_workspa
     trained = []
     for workspace in (sqlite_workspace, postgres_workspace):
         stock(workspace)
-        trained.append(next(remind.trainers(workspace, DAY)).train(None))
+        trainer = next(remind.trainers(workspace, DAY))
+        trained.append(trainer.learner.train(trainer.load_data(), None))
     assert trained[0] == trained[1]
 
 
 def test_the_current_model_is_scored_on_the_same_purchases(sqlite_workspace):
     stock(sqlite_workspace)
     train(sqlite_workspace, DAY - timedelta(7))
-    with sqlite_workspace.reading() as db:
-        current = models.current(db, remind.KIND, remind.RECIPE, DAY)
     trainer = next(remind.trainers(sqlite_workspace, DAY))
-    assert trainer.train(current).rival_score > 0.9
-    assert trainer.train(replace(current, payload=b'{"weights": {"cart": 1}, "appeal": {}}')).rival_score <= 0.5
+    with sqlite_workspace.reading() as db:
+        current = models.current(db, trainer.learner, DAY)
+    assert trainer.learner.train(trainer.load_data(), current).rival_score > 0.9
+    assert (
+        trainer.learner.train(
+            trainer.load_data(), replace(current, payload=b'{"weights": {"cart": 1}, "appeal": {}}')
+        ).rival_score
+        <= 0.5
+    )
 
 
 def test_little_or_no_browsing_trains_nothing(workspace):

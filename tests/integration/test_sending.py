@@ -6,13 +6,13 @@ from datetime import timedelta
 
 import pytest
 
+from carl.core.delivery import State
 from carl.core.errors import CarlError
-from carl.core.records import State
 from carl.deliver import breaker as watch
 from carl.jobs.campaign.queue import requeue
 from carl.jobs.campaign.scope import Scope
 from carl.jobs.campaign.send import send
-from carl.store.tables.feedback import suppressions
+from carl.store.tables.suppression import suppressions
 from tests.support import postgres
 from tests.support.campaign import PRODUCTS, fill_queue, reasons, sending, states
 from tests.support.relay import HANG_UP, TAKE_AND_HANG_UP, Relay

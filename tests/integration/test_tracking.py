@@ -6,7 +6,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from carl.core.addresses import digest
-from carl.store.tables.feedback import forgotten
+from carl.store.tables.suppression import forgotten
 from carl.web.app import create_app
 from tests.support.imports import stored
 from tests.support.shop import add_products, at, configured

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from carl.core.errors import CarlError
-from carl.evaluate import intervals, new_products, saleability
+from carl.evaluate import new_products, saleability
+from carl.evaluate import results as intervals
 from carl.evaluate.tuning import Question, answer
 from carl.jobs.models.backtest import load_history
 from carl.jobs.models.tune import save, tune

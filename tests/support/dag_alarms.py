@@ -7,8 +7,8 @@ from unittest.mock import patch
 
 from airflow.sdk.api.datamodels._generated import DagRunType
 
-from carl.core.records import Model, Trained
 from carl.jobs.models.train import Trainer
+from carl.learning.models import Trained
 from dags import carl_dags
 
 
@@ -20,8 +20,9 @@ def failure(work):
 
 
 def train(score, rival_score):
-    model = Model("saleability", date(2026, 1, 1), date(2025, 1, 1), date(2026, 1, 2), "recipe", b"", score)
-    trainer = Trainer(model.kind, model.recipe, lambda _: Trained(model, rival_score))
+    trained = Trained(SimpleNamespace(dump=bytes), date(2025, 1, 1), date(2026, 1, 2), score, {}, rival_score)
+    learner = SimpleNamespace(kind="saleability", inputs=[], parameters={}, train=lambda *_: trained)
+    trainer = Trainer(learner, load_data=list)
     with patch("carl.jobs.campaign.daily.trainers", return_value=[trainer]):
         carl_dags.check_models.function(carl_dags.train.function())
 

@@ -8,9 +8,11 @@ from datetime import date
 import httpx
 from sqlalchemy import select
 
-from carl.core.records import Item, Section
+from carl.core.records import Item
+from carl.core.sections import Section
 from carl.store import mails
 from carl.store.tables import campaign, feedback
+from carl.store.tables import suppression as suppression_tables
 from carl.web.app import create_app
 from tests.support.shop import add_customers, add_products, configured
 
@@ -44,7 +46,7 @@ def stored(workspace, table):
 
 
 def suppressed(workspace):
-    return [(row.address, row.cause) for row in stored(workspace, feedback.suppressions)]
+    return [(row.address, row.cause) for row in stored(workspace, suppression_tables.suppressions)]
 
 
 def verdicts(workspace):

@@ -17,7 +17,9 @@ from carl.compose.message import Composer
 from carl.compose.text import one_line
 from carl.core.bundled import bundled
 from carl.core.errors import CarlError
-from carl.core.records import Item, Mail, Product, Section
+from carl.core.records import Item, Mail, Product
+from carl.core.sections import Section
+from carl.feedback.relays import provider_at
 
 SHOP = {
     "shop": {"name": "Podium", "address": "1 Example Street\n1234 Town", "url": "https://shop.example"},
@@ -202,11 +204,13 @@ def test_only_one_address_is_a_recipient(tmp_path, email):
 
 def test_the_shops_own_headers_are_written(tmp_path):
     own = {"reply_to": "Help <help@shop.example>", "return_path": "back@shop.example", "headers": {"X-Note": "für"}}
-    mail = Composed(tmp_path, mail=own | {"url": "smtp://smtp-broadcasts.postmarkapp.com:587"})
+    mail = Composed(tmp_path, mail=own)
     assert mail.envelope.sender == "back@shop.example"
     assert mail.message["Reply-To"] == "Help <help@shop.example>"
     assert str(make_header(decode_header(dict(mail.message.raw_items())["X-Note"]))) == "für"
-    assert mail.message["X-PM-Metadata-carl-mail"] == MAIL.key
+    assert provider_at("smtp-broadcasts.postmarkapp.com").headers(mail.envelope.key) == {
+        "X-PM-Metadata-carl-mail": MAIL.key
+    }
 
 
 @pytest.mark.parametrize("headers", [{"bcc": "a@b.example"}, {"X: y": "z"}, {"X-Note": "a\nBcc: a@b.example"}])

@@ -2,11 +2,11 @@ from datetime import date
 
 import pytest
 
-from carl.core.records import Pace
+from carl.core.delivery import Pace
 from carl.deliver import pace
 from carl.deliver.breaker import CircuitBreaker
 from carl.deliver.replies import Outcome, Result, refusal
-from carl.settings.campaign import MailSettings
+from carl.settings.mail import MailSettings
 
 DAY = date(2026, 3, 1)
 

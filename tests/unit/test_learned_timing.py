@@ -6,7 +6,7 @@ import pytest
 
 from carl.timing import learned
 from carl.timing.rhythm import Rhythms, day_number
-from carl.timing.schedule import LEAD, next_days
+from carl.timing.schedule import LEAD_DAYS, next_days
 from carl.timing.weeks import Calendar, describe
 
 TODAY = date(2026, 1, 1)
@@ -38,7 +38,7 @@ def first_mail(strategy, days):
     for waited in range(400):
         today = day_number(TODAY) + waited
         (expected,), (attempt,) = next_days(known.on(today), strategy, np.array([np.nan]))
-        if expected - LEAD <= today:
+        if expected - LEAD_DAYS <= today:
             return waited, attempt
     return None
 

@@ -7,7 +7,8 @@ from scipy import sparse
 
 from carl.evaluate import comparisons, lerche, reminders
 from carl.evaluate.history import History
-from carl.evaluate.intervals import share, table
+from carl.evaluate.results import table
+from carl.learning.intervals import share
 from carl.settings import Settings
 from tests.support.browsing import events, index, shoppers, visit
 

@@ -17,7 +17,7 @@ def ranked(*product_ids, **columns):
 
 def shown(new, reminders, popular):
     families = pd.Series({name: name[0] for listed in (new, reminders, popular) for name in listed["product_id"]})
-    [items] = contents(new, reminders, popular, families).values()
+    [items] = contents({"new": new, "reminder": reminders, "popular": popular}, families).values()
     assert [item.slot for item in items] == list(range(len(items)))
     return [f"{item.section} {item.product_id}" for item in items]
 

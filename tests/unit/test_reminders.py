@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from carl.remind import lists
 from carl.remind.browsing import Browsing
 from carl.remind.explain import explain
-from carl.remind.learned import LearnedReminders
+from carl.remind.learned import UNTRAINED
 from carl.remind.strategies import STRATEGIES, item_similarity
-from carl.settings.behaviour import RemindSettings
+from carl.settings.remind import RemindSettings
 from tests.support.browsing import NOW, events, index, visit
 
 EVERY_STRATEGY = [*STRATEGIES, "learned"]
@@ -25,7 +25,7 @@ CLOTHES = index(
 
 
 def strategy_for(name, on):
-    return STRATEGIES.get(name) or LearnedReminders.stand_in(on)
+    return STRATEGIES.get(name) or UNTRAINED
 
 
 def table(name, rows, on=LETTERS, top=10, **settings):

@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 
 from carl.evaluate.saleability import accuracy, kappa
-from carl.learning.boosting import Trees
+from carl.learning.models import stored_form
 from carl.recommend import saleability, seasons
 from tests.support.market import DAY, ago, market
 
 SHARE = 0.005
+LEARNER = saleability.SaleabilityLearner(SHARE)
 SKIS, BALLS = [f"ski{number}" for number in range(20)], [f"ball{number}" for number in range(20)]
 UNSOLD = {f"new {kind}": {"kind": kind, "launched_on": ago(0)} for kind in ("ski", "ball", "plain")}
 PRODUCTS = {name: {"kind": name.rstrip("0123456789")} for name in [*SKIS, *BALLS, *(f"plain{n}" for n in range(40))]}
@@ -29,11 +30,11 @@ def seasonal_shop(days=800):
 
 @cache
 def model(days_ago=0):
-    return saleability.train(seasonal_shop().on(ago(days_ago)), SHARE, None).model
+    return stored_form(LEARNER, LEARNER.train(seasonal_shop().on(ago(days_ago)), None), ago(days_ago))
 
 
 def chances(shop):
-    return pd.Series(saleability.saleability(shop, Trees.load(model().payload), SHARE), shop.families)
+    return pd.Series(saleability.saleability(shop, LEARNER.load(model()), SHARE), shop.families)
 
 
 @pytest.mark.parametrize(("day", "order"), [(DAY, ["ski", "ball"]), (date(2026, 7, 1), ["ball", "ski"])])
@@ -62,18 +63,18 @@ def test_it_is_stored_with_its_window_and_figures_and_is_due_in_a_year():
 
 
 def test_it_learns_from_three_years_at_most_and_monthly_until_there_is_one():
-    assert saleability.train(seasonal_shop(1300), SHARE, None).model.window_start == ago(3 * 365)
-    assert saleability.train(seasonal_shop(200), SHARE, None).model.due_on == DAY + timedelta(30)
+    assert LEARNER.train(seasonal_shop(1300), None).window_start == ago(3 * 365)
+    assert LEARNER.train(seasonal_shop(200), None).due_on == DAY + timedelta(30)
 
 
 def test_too_little_history_trains_nothing():
-    assert saleability.train(seasonal_shop(30), SHARE, None) is None
-    assert saleability.train(market(PRODUCTS), SHARE, None) is None
+    assert LEARNER.train(seasonal_shop(30), None) is None
+    assert LEARNER.train(market(PRODUCTS), None) is None
 
 
 def test_the_current_model_is_a_rival_only_on_seasons_that_it_has_not_seen():
-    assert saleability.train(seasonal_shop(), SHARE, model()).rival_score is None
-    assert saleability.train(seasonal_shop(), SHARE, model(30)).rival_score > 0.8
+    assert LEARNER.train(seasonal_shop(), model()).rival_score is None
+    assert LEARNER.train(seasonal_shop(), model(30)).rival_score > 0.8
     earlier, later = seasons.split_by_time(seasons.examples(seasonal_shop(), SHARE), ago(60))
     assert later.rows["day"].min() >= pd.Timestamp(ago(60))
     assert earlier.rows["day"].max() + seasons.SEASON <= later.rows["day"].min()

@@ -191,12 +191,12 @@ _CAPPED = """
 import resource, sys
 from pathlib import Path
 from carl.core.errors import CarlError
-from carl.settings.sources import Files
+from carl.settings.sources import FileSettings
 from carl.shop.files import open_table
 resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
 for name in sys.argv[1:]:
     try:
-        with open_table(Path(name), Files()) as table:
+        with open_table(Path(name), FileSettings()) as table:
             list(table.blocks())
     except CarlError as error:
         print(error)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from carl.evaluate.timing import replay
 from carl.timing.explain import explain
+from carl.timing.replay import replay
 from carl.timing.rhythm import Rhythms, day_number, shop_period, spell
 from carl.timing.schedule import ByPeriod, next_tries
 

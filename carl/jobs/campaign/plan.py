@@ -5,77 +5,71 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
-from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from carl.core import progress
 from carl.core.addresses import digest
+from carl.core.delivery import State
 from carl.core.errors import CarlError
-from carl.core.frames import Catalogue
-from carl.core.records import Arm, Item, State
+from carl.core.reasons import Reason
+from carl.core.records import Arm
+from carl.jobs.campaign.content import ContentPlanner
 from carl.jobs.campaign.queue import clear_rehearsal
 from carl.jobs.campaign.scope import EVERYONE, Scope
-from carl.jobs.models.catalogue import load_catalogue
 from carl.jobs.models.forecast import Forecaster
-from carl.jobs.models.recommend import Recommender
-from carl.jobs.models.remind import Reminder
 from carl.jobs.workspace import Workspace
-from carl.plan import content
 from carl.plan.arms import arm
-from carl.plan.due import reasons
+from carl.plan.content import Contents
+from carl.plan.eligibility import decide, most_pressing_first
 from carl.store import history, mails, recipients
 
 log = logging.getLogger(__name__)
 
+_ASSIGNED = [Reason.DUE, Reason.HOLDOUT]
+
 
 class Planner:
-    """One day's decisions. The catalogue and its models are loaded only once somebody is due."""
+    """One day's decisions."""
 
     def __init__(self, workspace: Workspace, day: date) -> None:
         self.workspace, self.day = workspace, day
         progress.step("Reading the customers' rhythms")
-        self.forecaster = Forecaster(workspace, day)
+        self.forecaster, self.content = Forecaster(workspace, day), ContentPlanner(workspace, day)
         with workspace.reading() as db:
-            self._open_addresses = recipients.open_addresses(db, day)
+            self._open_addresses = mails.open_addresses(db, day)
 
-    @cached_property
-    def catalogue(self) -> Catalogue:
-        return load_catalogue(self.workspace, self.day)
-
-    @cached_property
-    def recommender(self) -> Recommender:
-        return Recommender(self.workspace, self.day, self.catalogue)
-
-    @cached_property
-    def reminder(self) -> Reminder:
-        return Reminder(self.workspace, self.day, self.catalogue)
-
-    def outlook(self, customer_ids: Sequence[str]) -> pd.DataFrame:
-        """Each customer's standing and forecast, and the reason if they get no mail today."""
+    def facts(self, customer_ids: Sequence[str]) -> pd.DataFrame:
+        """What `decide` needs to know of these customers, and of any who share their addresses."""
         with self.workspace.reading() as db:
-            standing = recipients.standing(db, customer_ids, self.day)
-            cycles = recipients.cycles(db, customer_ids, self.day)
+            listed = recipients.with_same_address(db, customer_ids, self.day)
         # Whoever said no is not profiled either.
-        mailable = standing.loc[standing["barred"].isna(), "customer_id"].tolist()
-        customers = standing.merge(self.forecaster.forecast(sorted(mailable)), how="left", on="customer_id")
-        return customers.assign(reason=reasons(customers, cycles, self._open_addresses, self.day))
-
-    def contents(self, customer_ids: list[str], addresses: list[str]) -> dict[str, tuple[Arm, list[Item]]]:
-        """The arm and items of those with something to show. Carl's own mail decides who that is, in every arm."""
-        popular = self.recommender.popular(customer_ids, content.POPULAR_ASKED)
-        own = content.contents(
-            self.recommender.new_products(customer_ids, content.PRODUCTS),
-            self.reminder.reminders(customer_ids, content.REMINDERS_ASKED),
-            popular,
-            self.catalogue.products["family"],
+        mailable = sorted(listed.loc[listed["barred"].isna(), "customer_id"].tolist())
+        customers = listed.merge(self.forecaster.forecast(mailable), how="left", on="customer_id")
+        addresses = customers["address"].fillna("").tolist()
+        digests = [digest(address) for address in addresses]
+        with self.workspace.reading() as db:
+            cycles = mails.cycles(db, mailable, self.day)
+            # An import that was under way while somebody was forgotten can have put their record back.
+            forgotten = recipients.forgotten(db, digests)
+        return customers.assign(
+            cycle_used=customers[["customer_id", "cycle"]].merge(cycles, "left", indicator=True)["_merge"] == "both",
+            address_busy=pd.Series([address in self._open_addresses for address in addresses], dtype=bool),
+            forgotten=pd.Series([one in forgotten for one in digests], dtype=bool),
+            arm=[arm(address, self.workspace.settings.experiment) for address in addresses],
         )
-        shares = self.workspace.settings.experiment
-        arms = {one: arm(address, shares) for one, address in zip(customer_ids, addresses, strict=True) if one in own}
-        readers = [one for one, assigned in arms.items() if assigned == Arm.NEWSLETTER]
-        shown = {Arm.CARL: own, Arm.NEWSLETTER: content.newsletters(popular[popular["customer_id"].isin(readers)])}
-        return {one: (assigned, shown.get(assigned, {}).get(one, [])) for one, assigned in arms.items()}
+
+    def decisions(self, customers: pd.DataFrame) -> pd.DataFrame:
+        """The `facts` with each customer's reason and, if they are otherwise due, their items."""
+        items: Contents = {}
+
+        def with_content(due: pd.DataFrame) -> Contents:
+            items.update(self.content.contents(due))
+            return items
+
+        reasons = decide(customers, self.day, with_content)
+        return customers.assign(reason=reasons, items=customers["customer_id"].map(items.get))
 
 
 def plan(workspace: Workspace, as_of: date | None = None, scope: Scope = EVERYONE) -> dict[str, int]:
@@ -83,25 +77,33 @@ def plan(workspace: Workspace, as_of: date | None = None, scope: Scope = EVERYON
     scope = replace(scope, rehearse=scope.rehearse or day != workspace.today())
     if scope.shards == 1:
         clear_rehearsal(workspace)
-    planner = Planner(workspace, day)
+    planner, arms = Planner(workspace, day), Counter[str]()
     due = _due(planner, scope)
-    arms: Counter[str] = Counter()
-    for planned in _mails(planner, due, scope):
+    # A shared address stays in one block.
+    for _, block in due.groupby(pd.factorize(due["address"])[0] // history.BLOCK):
+        if arms.total() == scope.limit:
+            break
+        progress.step(f"Choosing products: {arms.total():,} of {len(due):,} mails")
+        decided = planner.decisions(block)
+        chosen = decided[decided["reason"].isin(_ASSIGNED) & decided["asked"]]
+        chosen = chosen if scope.limit is None else chosen[: scope.limit - arms.total()]
         with workspace.writing(lock="plan") as db:
-            arms.update(mails.add(db, planned))
-    return {"due": len(due), "queued": arms.total() - arms[Arm.HOLDOUT], "held_out": arms[Arm.HOLDOUT]}
+            arms.update(mails.add(db, [_row(planner, customer, scope.rehearse) for customer in chosen.itertuples()]))
+    return {"due": int(due["asked"].sum()), "queued": arms.total() - arms[Arm.HOLDOUT], "held_out": arms[Arm.HOLDOUT]}
 
 
 def outlook(workspace: Workspace, day: date) -> Iterator[pd.DataFrame]:
-    """Every customer's outlook, in blocks."""
-    return _outlooks(Planner(workspace, day), EVERYONE)
+    """Every customer's decision, in blocks."""
+    planner = Planner(workspace, day)
+    for customers, block in _blocks(planner, _customer_ids(workspace, EVERYONE)):
+        decided = planner.decisions(customers)
+        yield decided[decided["customer_id"].isin(block)]
 
 
-def _outlooks(planner: Planner, scope: Scope) -> Iterator[pd.DataFrame]:
-    customer_ids = _customer_ids(planner.workspace, scope)
+def _blocks(planner: Planner, customer_ids: list[str]) -> Iterator[tuple[pd.DataFrame, list[str]]]:
     for number, block in enumerate(history.blocks(customer_ids)):
         progress.step(f"Finding who is due: {number * history.BLOCK:,} of {len(customer_ids):,} customers")
-        yield planner.outlook(block)
+        yield planner.facts(block), block
 
 
 def _customer_ids(workspace: Workspace, scope: Scope) -> list[str]:
@@ -117,51 +119,34 @@ def _customer_ids(workspace: Workspace, scope: Scope) -> list[str]:
 
 
 def _due(planner: Planner, scope: Scope) -> pd.DataFrame:
-    """The most pressing first, since a limit or a shared address may leave out the later ones."""
-    due, mailable = [], 0
-    for customers in _outlooks(planner, scope):
-        due.append(customers[customers["reason"].isna()])
+    """The facts of those who may get a mail, found before any product is chosen. `asked` is true within the scope."""
+    due, mailable, customer_ids = [], 0, _customer_ids(planner.workspace, scope)
+    for customers, _ in _blocks(planner, customer_ids):
+        reasons = decide(customers, planner.day, lambda rest: rest["customer_id"])
+        due.append(customers[reasons.isin([*_ASSIGNED, Reason.SHARED_ADDRESS]) & ~customers["address_busy"]])
         mailable += customers["barred"].isna().sum()
     if not mailable and scope.shards == 1:
         log.warning("Nobody can be mailed: that takes a customer with a valid address whose consent is yes.")
-    found = pd.concat(due).sort_values(["expected_on", "customer_id"])
-    # An import that was under way while somebody was forgotten can have put their record back.
-    digests = found["address"].map(digest)
-    with planner.workspace.reading() as db:
-        return found[~digests.isin(recipients.forgotten(db, digests.tolist()))]
+    found = most_pressing_first(pd.concat(due, ignore_index=True).drop_duplicates("customer_id"))
+    return found.assign(asked=scope.customers is None or found["customer_id"].isin(customer_ids))
 
 
-def _mails(planner: Planner, due: pd.DataFrame, scope: Scope) -> Iterator[list[dict[str, Any]]]:
-    taken: set[str] = set()
-    for start in range(0, len(due), history.BLOCK):
-        if len(taken) == scope.limit:
-            return
-        progress.step(f"Choosing products: {start:,} of {len(due):,} mails")
-        block = due[start : start + history.BLOCK]
-        contents, planned = planner.contents(block["customer_id"].tolist(), block["address"].tolist()), []
-        for customer in block.itertuples():
-            if customer.customer_id in contents and customer.address not in taken and len(taken) != scope.limit:
-                taken.add(str(customer.address))
-                planned.append(_row(planner, customer, *contents[str(customer.customer_id)], scope.rehearse))
-        yield planned
-
-
-def _row(planner: Planner, customer: Any, assigned: Arm, items: list[Item], rehearsal: bool) -> dict[str, Any]:
-    shares, held_out = planner.workspace.settings.experiment, assigned == Arm.HOLDOUT
+def _row(planner: Planner, customer: Any, rehearsal: bool) -> dict[str, Any]:
+    shares, held_out = planner.workspace.settings.experiment, customer.reason == Reason.HOLDOUT
     return {
         "customer_id": customer.customer_id,
         "cycle": customer.cycle,
         "rehearsal": rehearsal,
         "address": customer.address,
-        "arm": assigned,
+        "arm": customer.arm,
         "holdout_share": shares.holdout,
         "newsletter_share": shares.newsletter,
         "planned_on": planner.day,
         "expected_on": customer.expected_on.date(),
         "last_order_on": customer.last_order_on.date(),
-        "items": [item.stored() for item in items],
+        "items": [] if held_out else [item.stored() for item in customer.items],
         "state": State.CANCELLED if held_out else State.QUEUED,
         "reason": "holdout" if held_out else "rehearsal" if rehearsal else None,
-        # Holding out uses the turn as a mail would, so that the arms meet the same caps.
+        # A held-out mail starts the gap as a sent one would, so that the arms meet the same caps.
         "mailed_on": planner.day if held_out and not rehearsal else None,
     }

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Generator
 from typing import Any
 
-from carl.core.records import State
+from carl.core.delivery import State
 from carl.jobs.workspace import Workspace
 from carl.store import mails, queue
 

@@ -5,19 +5,23 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import date, timedelta
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from carl.compose.message import Composer
 from carl.core import progress
 from carl.core.errors import CarlError
+from carl.deliver.relay import Relay
 from carl.jobs.campaign.scope import EVERYONE, Scope
 from carl.jobs.campaign.sender import Sender
 from carl.jobs.campaign.stock import Stock
 from carl.jobs.workspace import Workspace
-from carl.plan.rules import cancel_reason, stale_data
+from carl.plan.eligibility import cancel_reason
+from carl.plan.freshness import stale_data
 from carl.settings import Settings
 from carl.store import mails, queue
+from carl.store.imports import sources
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +52,7 @@ def check_sendable(settings: Settings) -> None:
 
 def data_problem(workspace: Workspace) -> str | None:
     with workspace.reading() as db:
-        return stale_data(mails.refreshed(db), workspace.now(), workspace.settings.mail.max_data_age_days)
+        return stale_data(sources.refreshed(db), workspace.now(), workspace.settings.mail.max_data_age_days)
 
 
 def write_to_outbox(workspace: Workspace, name: str, content: bytes) -> Path:
@@ -64,7 +68,7 @@ def _deliver(workspace: Workspace, scope: Scope) -> Counter[str]:
         counts = _hold(workspace, f"data: {problem}; run `carl sync` or `carl import`")
         return counts + Counter(waiting_for_data=counts["waiting"])
     with workspace.reading() as db:
-        sender = Sender(workspace, db, scope)
+        sender = Sender(workspace, db, scope, partial(Relay, workspace.settings.mail))
         sender.run()
     if sender.left_today or sender.breaker.stop:
         counts = sender.counts + _tidy(workspace, sender.breaker.blameless)

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from carl.core.records import Mail, Product, QueuedMail
-from carl.plan.rules import still_on_sale
-from carl.store import mails
+from carl.core.delivery import QueuedMail
+from carl.core.records import Mail, Product
+from carl.plan.products import still_on_sale
+from carl.store import catalogue
 
 
 class Stock:
@@ -26,5 +27,5 @@ class Stock:
     def show(self, db: Connection, planned: Sequence[Mail]) -> list[Mail]:
         named = {name for mail in planned for item in mail.items for name in (item.product_id, item.because_of) if name}
         if unread := [name for name in named if name not in self.products]:
-            self.products.update(mails.shown_products(db, unread))
+            self.products.update(catalogue.shown_products(db, unread))
         return [still_on_sale(mail, self.products) for mail in planned]

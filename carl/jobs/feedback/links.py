@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from carl.compose.links import tagged, web_url
-from carl.core.records import Suppression
+from carl.core.consent import Suppression
 from carl.feedback.notices import Verdict
 from carl.jobs.workspace import Workspace
 from carl.store import clicks, notices, suppressions

@@ -9,8 +9,8 @@ from carl.compose.headers import split_mailbox, wire_address
 from carl.compose.message import NO_SENDER
 from carl.compose.text import one_line
 from carl.core import progress
+from carl.core.delivery import Envelope
 from carl.core.errors import CarlError
-from carl.core.records import Envelope
 from carl.core.templating import environment
 from carl.deliver.relay import send_once
 from carl.jobs.campaign.send import write_to_outbox

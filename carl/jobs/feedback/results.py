@@ -9,16 +9,16 @@ from carl.core import progress
 from carl.jobs.campaign.plan import outlook
 from carl.jobs.campaign.send import data_problem
 from carl.jobs.workspace import Workspace
-from carl.plan.due import NOT_DUE
+from carl.plan.wording import phrase
 from carl.report import credit, tables
 from carl.report.tables import Report, Row
 from carl.store import history, results
-from carl.store.mails import refreshed
+from carl.store.imports.sources import refreshed
 
 
 def gather(workspace: Workspace) -> Report:
     today = workspace.today()
-    due, reasons = tables.ahead(outlook(workspace, today), NOT_DUE, today)
+    due, reasons = tables.ahead(outlook(workspace, today), phrase, today)
     with workspace.reading() as db:
         zone = workspace.settings.shop.timezone
         refreshed_on = {kind: moment.astimezone(zone).date() for kind, moment in refreshed(db).items()}

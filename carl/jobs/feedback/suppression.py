@@ -7,8 +7,8 @@ from typing import Any
 
 from carl.core import progress
 from carl.core.addresses import address_key, digest
+from carl.core.consent import Suppression
 from carl.core.errors import CarlError
-from carl.core.records import Suppression
 from carl.feedback.diagnosis import addresses_in
 from carl.jobs.workspace import Workspace
 from carl.shop.files import open_table

@@ -13,7 +13,7 @@ from carl.jobs.models.market import count_new
 from carl.jobs.workspace import Workspace
 from carl.shop.features import judge
 from carl.shop.table import column_name
-from carl.store import history
+from carl.store import catalogue
 from carl.store.imports import inventory
 from carl.timing.rhythm import Rhythms
 
@@ -37,7 +37,7 @@ def summarise(workspace: Workspace, rows: int | None = None) -> list[str]:
 
 
 def _products(workspace: Workspace, db: Connection, thorough: bool) -> Iterator[str]:
-    products, attributes = history.products(db, workspace.today())
+    products, attributes = catalogue.products(db, workspace.today())
     if products.empty:
         yield "Products: none yet, so there is nothing to show; `carl import products FILE` loads them."
         return

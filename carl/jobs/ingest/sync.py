@@ -30,11 +30,11 @@ Pulls = Iterator[tuple[Kind, Callable[[], dict[str, int]]]]
 def sync(workspace: Workspace, *, everything: bool = False) -> dict[str, int]:
     """The rows changed, by kind. With `everything`, queries are read from the beginning.
 
-    A source that fails does not hold up the others: a broken catalogue must not keep a customer's no out.
+    A source that fails does not hold up the others: a withdrawn consent must arrive despite a broken catalogue.
     """
     changed: Counter[str] = Counter()
     failures: list[CarlError] = []
-    for pulls in (_files(workspace), _queries(workspace, everything)):  # The database last: it knows better.
+    for pulls in (_files(workspace), _queries(workspace, everything)):  # The database last: it is more recent.
         with _noted(failures):
             for kind, pull in pulls:
                 with _noted(failures):

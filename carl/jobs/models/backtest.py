@@ -9,7 +9,7 @@ import pandas as pd
 
 from carl.core import progress
 from carl.core.errors import CarlError
-from carl.evaluate import intervals, lerche, new_products, reminders, saleability, timing
+from carl.evaluate import lerche, new_products, reminders, results, saleability, timing
 from carl.evaluate.history import History
 from carl.jobs.models.catalogue import load_catalogue
 from carl.jobs.workspace import Workspace
@@ -34,7 +34,7 @@ def backtest(workspace: Workspace, experiments: Iterable[str], as_of: date | Non
     tables = {}
     for name in experiments:
         progress.step(f"Backtesting {name}")
-        tables[name] = intervals.table(chain.from_iterable(run(past, workspace.settings) for run in EXPERIMENTS[name]))
+        tables[name] = results.table(chain.from_iterable(run(past, workspace.settings) for run in EXPERIMENTS[name]))
     lacking = [name for name, table in tables.items() if table.empty]
     if len(lacking) == len(tables):
         raise CarlError(f"There is too little history to backtest {', '.join(lacking)}; import more orders or events.")

@@ -4,10 +4,10 @@ from datetime import date
 
 from carl.core.frames import Catalogue
 from carl.jobs.workspace import Workspace
-from carl.shop.features import catalogue
-from carl.store import history
+from carl.shop import features
+from carl.store import catalogue
 
 
 def load_catalogue(workspace: Workspace, day: date) -> Catalogue:
     with workspace.reading() as db:
-        return catalogue(*history.products(db, day), workspace.settings.features)
+        return features.catalogue(*catalogue.products(db, day), workspace.settings.features)

@@ -1,43 +1,37 @@
-"""When each customer is expected to order, and the training of learned timing."""
+"""When each customer is expected to order."""
 
 import logging
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import date
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from carl.core import progress
-from carl.core.records import Model, Trained
-from carl.evaluate import timing as evaluation
 from carl.jobs.models.train import Trainer
 from carl.jobs.workspace import Workspace
-from carl.learning.boosting import Trees
-from carl.learning.sampling import fold, stable_sample
+from carl.learning.sampling import stable_sample
 from carl.store import behaviour, history, mails, models
-from carl.timing import learned
 from carl.timing.explain import explain
 from carl.timing.learned import LearnedTiming
+from carl.timing.learner import TimingData, TimingLearner
 from carl.timing.rhythm import Rhythms, shop_period
 from carl.timing.schedule import ByPeriod, Strategy, next_tries
 
 log = logging.getLogger(__name__)
 
-KIND = "timing"
 _SAMPLE = 20_000
-_FOLDS = 5  # One fold of the customers is never trained on, so any two models can be compared on it.
-_RETRAIN = timedelta(learned.RETRAIN_DAYS)
 
 
 class Forecaster:
     def __init__(self, workspace: Workspace, day: date) -> None:
         self.workspace, self.day, settings = workspace, day, workspace.settings.timing
+        learner = TimingLearner(settings.floor)
         with workspace.reading() as db:
-            self.model = models.current(db, KIND, _recipe(workspace), day) if settings.strategy != "period" else None
+            self.model = models.current(db, learner, day) if settings.strategy != "period" else None
         self.strategy: Strategy
         if self.model and (settings.strategy == "learned" or self.model.metrics["better than by period"]):
-            self.strategy = LearnedTiming(Trees.load(self.model.payload), settings.floor)
+            self.strategy = LearnedTiming(learner.load(self.model), settings.floor)
         else:
             self.strategy = self._by_period()
 
@@ -85,39 +79,13 @@ def forecasts(workspace: Workspace, as_of: date | None = None) -> Iterator[pd.Da
 
 def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
     if workspace.settings.timing.strategy != "period":
-        yield Trainer(KIND, _recipe(workspace), partial(_train, workspace, day))
+        yield Trainer(TimingLearner(workspace.settings.timing.floor), partial(_training_data, workspace, day))
 
 
-def _train(workspace: Workspace, day: date, current: Model | None) -> Trained | None:
+def _training_data(workspace: Workspace, day: date) -> TimingData:
     with workspace.reading() as db:
         sample = stable_sample(behaviour.buyers(db, day)["customer_id"].tolist(), _SAMPLE)
-        orders = history.order_days(db, sample, day)
-    if orders.empty:
-        return None
-    rhythms, floor = Rhythms.to_date(orders), workspace.settings.timing.floor
-    held = np.array([fold(name, _FOLDS) == 0 for name in rhythms.customers], bool)
-    trees = learned.fit(rhythms.only(~held))
-    if trees is None:
-        return None
-    progress.step("Comparing learned timing with the period")
-    held_back, first = rhythms.only(held), evaluation.replayed_days(rhythms).start
-    new = evaluation.replay(held_back, {first: LearnedTiming(trees, floor)})
-    by_period = evaluation.replay(held_back, {first: ByPeriod(shop_period(rhythms))})
-    rival = (
-        evaluation.replay(held_back, {first: LearnedTiming(Trees.load(current.payload), floor)}) if current else None
-    )
-    metrics = {
-        "score": "F1",
-        "by period": evaluation.score(by_period),
-        "better than by period": bool(evaluation.gain(new, by_period).low > 0),
-    }
-    start = max(orders["day"].min(), orders["day"].max() - timedelta(learned.TRAINING_DAYS)).date()
-    model = Model(KIND, day, start, day + _RETRAIN, _recipe(workspace), trees.dump(), evaluation.score(new), metrics)
-    return Trained(model, None if rival is None else evaluation.score(rival))
-
-
-def _recipe(workspace: Workspace) -> str:
-    return f"weekly hazard 1, floor {workspace.settings.timing.floor}"
+        return TimingData(history.order_days(db, sample, day), day)
 
 
 def _rhythms(workspace: Workspace, customer_ids: list[str], day: date) -> Rhythms:

@@ -2,25 +2,26 @@
 
 import logging
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property, partial
 
 import pandas as pd
 
 from carl.core import progress
-from carl.core.frames import Catalogue, Purchases
-from carl.core.records import Model, Trained
+from carl.core.frames import Catalogue
+from carl.core.sections import PLACES
 from carl.jobs.models.catalogue import load_catalogue
 from carl.jobs.models.market import load_market
-from carl.jobs.models.train import Trainer
+from carl.jobs.models.train import Trainer, current_model
 from carl.jobs.workspace import Workspace
 from carl.learning.arrays import Array
-from carl.learning.boosting import Trees
 from carl.learning.sampling import stable_sample
 from carl.recommend import popular, ranker, ranking, saleability, seasons, signals, wording
 from carl.recommend.baskets import Baskets
 from carl.recommend.candidates import CandidateIndex
-from carl.store import candidates, history, models, sales
+from carl.recommend.market import Market
+from carl.recommend.saleability import SaleabilityLearner, SaleabilityModel
+from carl.store import candidates, history, sales
 
 log = logging.getLogger(__name__)
 
@@ -41,12 +42,12 @@ class Recommender:
         return popular.first_unbought(self._market, self._bestsellers, self._baskets(customer_ids), customer_ids, top)
 
     def explain(self, customer_id: str) -> list[str]:
-        baskets, listed = self._baskets([customer_id]), self.new_products([customer_id], ranker.SLOTS)
+        baskets, listed = self._baskets([customer_id]), self.new_products([customer_id], PLACES)
         overview = wording.overview(self.index, baskets)
         if listed.empty:
             return [overview]
         if self._ranker:
-            return [overview, *wording.learned_lines(self.index, listed, self._ranker.reasons(baskets, ranker.SLOTS))]
+            return [overview, *wording.learned_lines(self.index, listed, self._ranker.reasons(baskets, PLACES))]
         return [overview, *wording.blend_lines(self.index, listed, trained=self._saleability_model is not None)]
 
     @cached_property
@@ -61,17 +62,17 @@ class Recommender:
         return index
 
     @cached_property
-    def _saleability_model(self) -> Trees | None:
-        trees = _saleability_model(self._workspace, self._day)
-        if trees is None:
+    def _saleability_model(self) -> SaleabilityModel | None:
+        model = _saleability_model(self._workspace, self._day)
+        if model is None:
             log.warning("There is no saleability model yet, so every product gets a neutral 0.5; see `carl train`.")
-        return trees
+        return model
 
     @cached_property
     def _ranker(self) -> ranker.Ranker | None:
         if self._settings.strategy != "learned" or not len(self.index):
             return None
-        trees = _trees(self._workspace, ranker.KIND, ranker.recipe(self._settings), self._day)
+        trees = current_model(self._workspace, ranker.RankerLearner(self._settings), self._day)
         if trees is None:
             log.warning("There is no learned ranker yet, so new products are ranked by the blend; see `carl train`.")
             return None
@@ -105,44 +106,31 @@ def refresh_assortment(workspace: Workspace, day: date) -> dict[str, int]:
     index = Recommender(workspace, day, load_catalogue(workspace, day)).index
     progress.step("Finding each product's candidates")
     payload = index.dump()
-    with workspace.writing(lock=candidates.KIND) as db:
-        candidates.replace(db, index.fingerprint, payload, day)
+    with workspace.writing(lock=candidates.LOCK) as db:
+        candidates.replace(db, index.fingerprint, payload)
     available = index.market.catalogue.products["available"]
     return {"products": len(available), "new": len(index), "unavailable": int((~available).sum())}
 
 
 def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
     settings = workspace.settings.recommend
-    yield Trainer(
-        saleability.KIND, saleability.recipe(settings.success_share), partial(_train_saleability, workspace, day)
-    )
+    yield Trainer(SaleabilityLearner(settings.success_share), partial(_training_market, workspace, day, seasons.WINDOW))
     if settings.strategy == "learned":
-        yield Trainer(ranker.KIND, ranker.recipe(settings), partial(_train_ranker, workspace, day))
+        yield Trainer(ranker.RankerLearner(settings), partial(_ranker_data, workspace, day))
 
 
-def _train_saleability(workspace: Workspace, day: date, current: Model | None) -> Trained | None:
-    market = load_market(workspace, day, load_catalogue(workspace, day), seasons.WINDOW + seasons.LOOKBACK)
-    progress.step("Training the saleability model")
-    return saleability.train(market, workspace.settings.recommend.success_share, current)
+def _training_market(workspace: Workspace, day: date, window: timedelta) -> Market:
+    return load_market(workspace, day, load_catalogue(workspace, day), window + seasons.LOOKBACK)
 
 
-def _train_ranker(workspace: Workspace, day: date, current: Model | None) -> Trained | None:
-    market = load_market(workspace, day, load_catalogue(workspace, day), ranker.WINDOW + seasons.LOOKBACK)
-    purchases = _training_purchases(workspace, day)
-    return ranker.train(market, purchases, _saleability_model(workspace, day), workspace.settings.recommend, current)
-
-
-def _training_purchases(workspace: Workspace, day: date) -> Purchases:
+def _ranker_data(workspace: Workspace, day: date) -> ranker.RankerData:
     with workspace.reading() as db:
         sample = stable_sample(sales.buyers(db, day - ranker.WINDOW - signals.LATELY, day), _TRAINING_CUSTOMERS)
-        return history.purchases(db, sample, day)
+        purchases = history.purchases(db, sample, day)
+    return ranker.RankerData(
+        _training_market(workspace, day, ranker.WINDOW), purchases, _saleability_model(workspace, day)
+    )
 
 
-def _saleability_model(workspace: Workspace, day: date) -> Trees | None:
-    return _trees(workspace, saleability.KIND, saleability.recipe(workspace.settings.recommend.success_share), day)
-
-
-def _trees(workspace: Workspace, kind: str, recipe: str, day: date) -> Trees | None:
-    with workspace.reading() as db:
-        model = models.current(db, kind, recipe, day)
-    return Trees.load(model.payload) if model else None
+def _saleability_model(workspace: Workspace, day: date) -> SaleabilityModel | None:
+    return current_model(workspace, SaleabilityLearner(workspace.settings.recommend.success_share), day)

@@ -1,4 +1,4 @@
-"""What to remind each customer of, and the training of learned reminders."""
+"""What to remind each customer of."""
 
 import logging
 from collections.abc import Iterator
@@ -9,25 +9,23 @@ import pandas as pd
 
 from carl.core import progress
 from carl.core.frames import Catalogue
-from carl.core.records import Model, Trained
+from carl.core.sections import PLACES
 from carl.jobs.models.catalogue import load_catalogue
-from carl.jobs.models.train import Trainer
+from carl.jobs.models.train import Trainer, current_model
 from carl.jobs.workspace import Workspace
 from carl.learning.sampling import stable_sample
 from carl.remind import lists
 from carl.remind.browsing import MEMORY_DAYS, Browsing
-from carl.remind.choices import HISTORY_DAYS, Choices
+from carl.remind.choices import HISTORY_DAYS
 from carl.remind.explain import explain
-from carl.remind.learned import LearnedReminders, fit_weights
+from carl.remind.learned import UNTRAINED, LearnedReminders, ReminderData, ReminderLearner
 from carl.remind.products import ProductIndex
 from carl.remind.strategies import STRATEGIES, Strategy
-from carl.store import behaviour, history, models
+from carl.store import behaviour, history
 
 log = logging.getLogger(__name__)
 
-KIND, RECIPE = "reminders", "logit 1"
 _TRAINING_SAMPLE = 10_000
-_EXPLAINED = 4
 
 
 class Reminder:
@@ -42,16 +40,15 @@ class Reminder:
 
     def explain(self, customer_id: str) -> list[str]:
         browsing = self._browsing([customer_id])
-        lines = explain(browsing, self.strategy, self.settings, _EXPLAINED)
+        lines = explain(browsing, self.strategy, self.settings, PLACES)
         if self.untrained and not browsing.bought.all():
             lines.append("No reminder model is trained yet, so fixed weights stand in.")
         return lines
 
     def _learned(self) -> LearnedReminders:
-        with self.workspace.reading() as db:
-            model = models.current(db, KIND, RECIPE, self.day)
+        model = current_model(self.workspace, ReminderLearner(self.settings), self.day)
         self.untrained = model is None
-        return LearnedReminders.load(model.payload, self.index) if model else LearnedReminders.stand_in(self.index)
+        return model or UNTRAINED
 
     def _browsing(self, customer_ids: list[str]) -> Browsing:
         with self.workspace.reading() as db:
@@ -75,23 +72,11 @@ def reminder_lists(workspace: Workspace, as_of: date | None, top: int) -> Iterat
 
 def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
     if workspace.settings.remind.strategy == "learned":
-        yield Trainer(KIND, RECIPE, partial(_train, workspace, day))
+        yield Trainer(ReminderLearner(workspace.settings.remind), partial(_training_data, workspace, day))
 
 
-def _train(workspace: Workspace, day: date, current: Model | None) -> Trained | None:
+def _training_data(workspace: Workspace, day: date) -> ReminderData:
     since = day - timedelta(HISTORY_DAYS)
     with workspace.reading() as db:
         events = behaviour.activity(db, stable_sample(behaviour.browsers(db, since, day), _TRAINING_SAMPLE), since, day)
-    if events.empty:
-        return None
-    now = Browsing.of(events, ProductIndex(load_catalogue(workspace, day)), pd.Timestamp(day))
-    choices = Choices.of(events, now, day, workspace.settings.remind)
-    learned = LearnedReminders.fit(choices, now)
-    if learned is None:
-        return None
-    # The latest purchases are held back: the current model was trained before they happened.
-    score = choices.held_back_score(fit_weights(choices, choices.earlier))
-    rival = choices.held_back_score(LearnedReminders.load(current.payload, now.index).weights) if current else None
-    start, due = day - timedelta(int(choices.morning.max())), day + timedelta(choices.step)
-    metrics = {"score": "mean reciprocal rank", "purchases": int(choices.hits.sum())}
-    return Trained(Model(KIND, day, start, due, RECIPE, learned.dump(now.index), score, metrics), rival)
+    return ReminderData(events, load_catalogue(workspace, day), day)

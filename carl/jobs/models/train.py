@@ -1,14 +1,14 @@
 """Train the models, and keep a new one only if it is not clearly worse than the current one."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Any
 
 from carl.core import progress
-from carl.core.records import Model, Trained
 from carl.jobs.workspace import Workspace
+from carl.learning.models import Fitted, Learner, Model, StoredModel, Trained, stored_form
 from carl.store import models
 
 log = logging.getLogger(__name__)
@@ -20,9 +20,14 @@ KEPT = "kept the current model"
 
 @dataclass(frozen=True)
 class Trainer:
-    kind: str
-    recipe: str
-    train: Callable[[Model | None], Trained | None]  # Takes the current model; gives None for too little history.
+    learner: Learner[Any, Model]
+    load_data: Callable[[], Any]
+
+
+def current_model(workspace: Workspace, learner: Learner[Any, Fitted], day: date) -> Fitted | None:
+    with workspace.reading() as db:
+        stored = models.current(db, learner, day)
+    return learner.load(stored) if stored else None
 
 
 def run_trainers(workspace: Workspace, trainers: Iterable[Trainer], day: date, if_due: bool) -> list[dict[str, Any]]:
@@ -31,34 +36,35 @@ def run_trainers(workspace: Workspace, trainers: Iterable[Trainer], day: date, i
 
 
 def _run(workspace: Workspace, trainer: Trainer, day: date, if_due: bool) -> dict[str, Any]:
+    learner = trainer.learner
     with workspace.reading() as db:
-        current = models.current(db, trainer.kind, trainer.recipe, day)
+        current = models.current(db, learner, day)
     if current and if_due and day < current.due_on:
-        return _row(trainer.kind, "not due", current)
-    progress.step(f"Training the {trainer.kind} model")
-    trained = trainer.train(current)
+        return _row(learner.kind, "not due", current)
+    progress.step(f"Training the {learner.kind} model")
+    trained = learner.train(trainer.load_data(), current)
     if trained is None:
         log.warning(
-            "There is too little history to train the %s model; Carl carries on without a new one.", trainer.kind
+            "There is too little history to train the %s model; Carl carries on without a new one.", learner.kind
         )
-        return _row(trainer.kind, "too little history", current)
-    outcome, model = "trained", trained.model
+        return _row(learner.kind, "too little history", current)
+    outcome, model = "trained", stored_form(learner, trained, day)
     if current and _clearly_worse(trained):
-        scores = trained.model.score, trained.rival_score
-        log.warning("The new %s model scores %.3f against %.3f, so the current one stays.", trainer.kind, *scores)
+        scores = trained.score, trained.rival_score
+        log.warning("The new %s model scores %.3f against %.3f, so the current one stays.", learner.kind, *scores)
         outcome, model = KEPT, replace(current, due_on=max(current.due_on, day + RETRY))
     with workspace.writing() as db:
         models.save(db, model)
-    return _row(trainer.kind, outcome, model)
+    return _row(learner.kind, outcome, model)
 
 
 def _clearly_worse(trained: Trained) -> bool:
-    new, old = trained.model.score, trained.rival_score
+    new, old = trained.score, trained.rival_score
     return new is not None and old is not None and new < old - CLEARLY_WORSE * abs(old)
 
 
-def _row(kind: str, outcome: str, model: Model | None) -> dict[str, Any]:
+def _row(kind: str, outcome: str, model: StoredModel | None) -> dict[str, Any]:
     facts = {name: getattr(model, name, None) for name in ("window_start", "as_of", "due_on", "score")}
-    figures = model.metrics if model else {}
+    figures: Mapping[str, Any] = model.metrics if model else {}
     shown = (f"{name} {value:.3f}" for name, value in figures.items() if isinstance(value, float))
     return {"model": kind, "outcome": outcome, **facts, "measure": figures.get("score"), "figures": ", ".join(shown)}

@@ -24,7 +24,7 @@ class Merged:
 
 
 def merge(db: Connection, blocks: Iterable[pd.DataFrame], given: Collection[str], full: bool, replay: bool) -> Merged:
-    """With `full`, customers who are missing lose their yes. A `replay`, being old news, lifts no no."""
+    """With `full`, customers who are missing lose their yes. A `replay` cannot turn a no into a yes."""
     with staged(db, customers.c, blocks) as lines, scratch(db, "listed", _one_each(lines), "customer_id") as new:
         same = customers.c.customer_id == new.c.customer_id
         still_no = count(db, new, new.c.consent, exists().where(same, ~customers.c.consent)) if replay else 0

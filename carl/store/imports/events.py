@@ -9,8 +9,8 @@ from sqlalchemy import Connection, exists, func, literal, select, true
 from carl.core.addresses import digest
 from carl.store.database import insert
 from carl.store.imports.staging import RowCounts, indexed_afterwards, run, staged, update_statistics
-from carl.store.tables.feedback import forgotten
 from carl.store.tables.shop import events, products
+from carl.store.tables.suppression import forgotten
 
 _KEY = ("customer_id", "occurred_at", "product_id", "action")
 

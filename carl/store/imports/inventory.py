@@ -11,7 +11,7 @@ from carl.store.queries import rows
 
 
 def customers(db: Connection, most: int) -> Row[Any]:
-    return rows(db, "mails.count-customers", most=most, day=date.max).one()
+    return rows(db, "recipients.count-customers", most=most, day=date.max).one()
 
 
 def latest_lines(db: Connection, most: int) -> Row[Any]:

@@ -28,3 +28,7 @@ def refresh(db: Connection, kind: str, now: datetime, *, fresh: bool, changed: b
         add = insert(db, refreshes).values(kind=kind, refreshed_at=now, version=int(changed))
         values = {"version": refreshes.c.version + int(changed)} | ({"refreshed_at": now} if fresh else {})
         db.execute(add.on_conflict_do_update(index_elements=["kind"], set_=values))
+
+
+def refreshed(db: Connection) -> dict[str, datetime]:
+    return {row.kind: row.refreshed_at for row in rows(db, "imports.list-refreshes")}

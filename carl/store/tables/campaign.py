@@ -1,6 +1,6 @@
-"""What Carl itself keeps: mails, the sending pace and models."""
+"""The planned mails."""
 
-from sqlalchemy import JSON, Boolean, Column, Date, Double, Index, Integer, LargeBinary, Table, Text, text
+from sqlalchemy import JSON, Boolean, Column, Date, Double, Index, Integer, Table, Text, text
 
 from carl.store.tables.base import Id, Instant, Serial, metadata
 
@@ -30,7 +30,7 @@ mails = Table(
     Column("reason", Text),
     Column("attempts", Integer, nullable=False),
     Column("tried_at", Instant, nullable=False),  # The epoch until the first try.
-    Column("mailed_on", Date),  # The day it used the address's turn: sending, sent, unknown or held out.
+    Column("mailed_on", Date),  # Starts the gap to the address's next mail: sending, sent, unknown or held out.
     Column("sent_at", Instant),
     Column("relay_reply", Text),  # Holds the relay's own id for the message, which its reports may quote.
     Index("mails_cycle_uq", "customer_id", "cycle", "rehearsal", unique=True),
@@ -38,26 +38,4 @@ mails = Table(
     Index("mails_queued_ix", "tried_at", "mail_id", postgresql_where=_QUEUED, sqlite_where=_QUEUED),
     Index("mails_sending_ix", "tried_at", postgresql_where=_SENDING, sqlite_where=_SENDING),
     sqlite_autoincrement=True,
-)
-
-installation = Table(
-    "installation",
-    metadata,
-    Column("salt", Text, primary_key=True),  # Keeps mail keys from being guessed from a customer id.
-    Column("next_slot", Double, nullable=False),  # Unix time before which no sender may start another mail.
-    Column("counted_on", Date),
-    Column("counted", Integer, nullable=False),  # Mails handed to the relay on that day.
-)
-
-models = Table(
-    "models",
-    metadata,
-    Column("kind", Id, primary_key=True),
-    Column("recipe", Id, primary_key=True),
-    Column("as_of", Date, primary_key=True),
-    Column("window_start", Date, nullable=False),
-    Column("due_on", Date, nullable=False),
-    Column("payload", LargeBinary, nullable=False),
-    Column("score", Double),
-    Column("metrics", JSON, nullable=False),
 )

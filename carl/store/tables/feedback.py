@@ -1,19 +1,8 @@
-"""What comes back from recipients and relays, and who must not be mailed."""
+"""What comes back from recipients and relays."""
 
 from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Integer, Table, Text
 
 from carl.store.tables.base import Id, Instant, Serial, metadata
-
-suppressions = Table(
-    "suppressions",
-    metadata,
-    Column("address", Id, primary_key=True),
-    Column("cause", Id, primary_key=True),  # One row a cause, so that undoing an unsubscribe leaves a bounce.
-    Column("suppressed_at", Instant, nullable=False),
-    Column("mail_id", Serial),  # The mail that led to it, if any.
-)
-
-forgotten = Table("forgotten", metadata, Column("digest", Id, primary_key=True))
 
 clicks = Table(
     "clicks",

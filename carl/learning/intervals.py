@@ -1,6 +1,6 @@
-"""95% confidence intervals, and the table in which every backtest gives its results."""
+"""95% confidence intervals, by the bootstrap."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,13 +14,6 @@ class Estimate(NamedTuple):
     low: float
     high: float
     n: int  # The customers or products behind it.
-
-
-class Result(NamedTuple):
-    case: str
-    method: str
-    measure: str
-    estimate: Estimate
 
 
 def estimate(counts: pd.DataFrame, figure: Callable[[pd.DataFrame], "pd.Series[Any]"], seed: int = 0) -> Estimate:
@@ -42,8 +35,3 @@ def share(hits: "pd.Series[Any]", units: "pd.Series[Any]", seed: int = 0) -> Est
     """The mean of `hits`. Rows of one unit, such as a customer's purchases, are resampled together."""
     counts = hits.astype(float).groupby(units.to_numpy()).agg(["sum", "size"])
     return estimate(counts, lambda sums: sums["sum"] / sums["size"], seed)
-
-
-def table(results: Iterable[Result]) -> pd.DataFrame:
-    rows = [(*result[:-1], *result.estimate) for result in results]
-    return pd.DataFrame(rows, columns=[*Result._fields[:-1], *Estimate._fields])

@@ -1,0 +1,55 @@
+"""See and change what waits to be sent."""
+
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from carl.cli.shell import Customers, Format, FormatOption, say, show
+from carl.core.delivery import State
+from carl.core.errors import CarlError
+
+app = typer.Typer()
+
+_STATUS_COLUMNS = [
+    "customer_id",
+    "state",
+    "reason",
+    "address",
+    "arm",
+    "planned_on",
+    "expected_on",
+    "attempts",
+    "sent_at",
+]
+
+
+@app.command()
+def status(
+    state: Annotated[State | None, typer.Option(help="Only mails in this state.")] = None,
+    customer: Annotated[str | None, typer.Option(help="Only this customer's mails.")] = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """One row a mail, the latest first."""
+    from carl.jobs.campaign import queue
+    from carl.jobs.workspace import open_workspace
+
+    with open_workspace() as workspace, closing(queue.status(workspace, state, customer)) as mails:
+        show(mails, form, _STATUS_COLUMNS)
+
+
+@app.command()
+def requeue(
+    failed: Annotated[bool, typer.Option("--failed", help="Mails that the relay refused.")] = False,
+    unknown: Annotated[bool, typer.Option("--unknown", help="Mails that may have gone out already.")] = False,
+    customers: Customers = None,
+) -> None:
+    """Queue failed or unknown mails again, if their expected day has not passed."""
+    from carl.jobs.campaign import queue
+    from carl.jobs.workspace import open_workspace
+
+    states = [State.FAILED] * failed + [State.UNKNOWN] * unknown
+    if not states:
+        raise CarlError("Say which mails to requeue: --failed, --unknown or both.")
+    with open_workspace() as workspace:
+        say(f"Requeued: {queue.requeue(workspace, states, customers or ()):,}. `carl send` tries them.")

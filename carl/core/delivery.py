@@ -1,0 +1,50 @@
+"""The records of sending."""
+
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+
+from carl.core.records import Mail
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    SENDING = "sending"
+    SENT = "sent"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+    CANCELLED = "cancelled"
+
+
+@dataclass(frozen=True, slots=True)
+class QueuedMail:
+    """A queued mail, with what is true of its customer now."""
+
+    mail_id: int
+    attempts: int
+    mail: Mail
+    expected_on: date
+    address: str
+    present_address: str | None
+    barred: str | None
+    address_mailed_on: date | None
+    next_order_on: date | None  # The first order after those that the plan knew of.
+
+
+@dataclass(frozen=True)
+class Pace:
+    """What senders share, so that the rate and the daily limit hold across them."""
+
+    next_slot: float
+    counted_on: date | None
+    counted: int
+
+
+@dataclass(frozen=True, slots=True)
+class Envelope:
+    """A message as it goes on the wire."""
+
+    sender: str
+    recipient: str  # The domain is ASCII, so only a local part can call for SMTPUTF8.
+    data: bytes
+    key: str | None = None  # Of a campaign's mail.

@@ -1,0 +1,62 @@
+"""Postmark."""
+
+from typing import Any
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_pascal
+
+from carl.feedback.diagnosis import addresses_in, diagnose_permanent, diagnose_transient
+from carl.feedback.notices import Notice, Verdict
+from carl.feedback.relays.provider import Provider
+
+_TYPES = {
+    "SpamComplaint": Verdict.COMPLAINT,
+    "Unsubscribe": Verdict.UNSUBSCRIBE,
+    "ManualSuppression": Verdict.UNSUBSCRIBE,
+    "Transient": Verdict.DELAYED,
+    "AutoResponder": Verdict.AUTO_REPLY,
+    "Blocked": Verdict.BLOCKED,
+    "DMARCPolicy": Verdict.BLOCKED,
+    "SpamNotification": Verdict.BLOCKED,  # A filter's doing, not the recipient's.
+}
+
+
+class _PostmarkEvent(BaseModel):
+    model_config = ConfigDict(alias_generator=to_pascal)
+
+    record_type: str
+    message_id: str | None = Field(None, alias="MessageID")
+    recipient: str = Field("", validation_alias=AliasChoices("Email", "Recipient"))
+    metadata: dict[str, Any] | None = None
+    type: str = ""
+    details: str | None = None
+    suppress_sending: bool = False
+    suppression_reason: str | None = None
+
+
+def read_event(payload: str) -> list[Notice]:
+    event = _PostmarkEvent.model_validate_json(payload)
+    keys = [str(value) for name, value in (event.metadata or {}).items() if name.lower() == "carl-mail"]
+    verdict = _verdict(event)
+    references = tuple(filter(None, [*keys, event.message_id]))
+    return [Notice(verdict, references, addresses_in(event.recipient), payload)] if verdict else []
+
+
+def _verdict(event: _PostmarkEvent) -> Verdict | None:
+    if event.record_type == "SubscriptionChange":  # A bounce also comes as its own event, which says why.
+        return _TYPES.get(event.suppression_reason or "") if event.suppress_sending else None
+    if event.record_type == "SpamComplaint":
+        return Verdict.COMPLAINT
+    if event.record_type != "Bounce":
+        return None
+    if event.type in ("HardBounce", "BadEmailAddress"):
+        return diagnose_permanent(event.details or "")
+    return _TYPES.get(event.type) or diagnose_transient(event.details or "")
+
+
+def headers(key: str | None) -> dict[str, str]:
+    # Postmark's webhooks quote no header of the mail but its metadata.
+    return {"X-PM-Metadata-carl-mail": key} if key else {}
+
+
+PROVIDER = Provider("postmark", ".postmarkapp.com", read_event, headers)

@@ -1,0 +1,41 @@
+"""Check the whole set-up, and say how to mend it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from carl.core import progress
+from carl.core.errors import CarlError
+from carl.jobs.operations.doctor import data, mails, models, sending
+from carl.jobs.operations.doctor.health import Health, Status
+from carl.jobs.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    health: Health
+    detail: str
+
+
+def examine(workspace: Workspace) -> Iterator[Finding]:
+    checks = {
+        "database": _database,
+        "identity": sending.check_identity,
+        "data": data.check_data,
+        "consent": data.check_consent,
+        "models": models.check_models,
+        "templates": mails.check_templates,
+        "relay": sending.check_relay,
+        "DNS": sending.check_dns,
+        "links": sending.check_links,
+    }
+    for name, check in checks.items():
+        progress.step(f"Checking the {name}")
+        try:
+            yield Finding(name, *check(workspace))
+        except CarlError as error:
+            yield Finding(name, Health.PROBLEM, str(error))
+
+
+def _database(workspace: Workspace) -> Status:
+    return Health.OK, f"{workspace.engine.dialect.name}, at the current schema."

@@ -1,0 +1,27 @@
+"""Checks of the shop's data."""
+
+from carl.jobs.campaign.send import data_problem
+from carl.jobs.operations.doctor.health import Health, Status
+from carl.jobs.workspace import Workspace
+from carl.store import recipients
+from carl.store.imports import sources
+
+
+def check_data(workspace: Workspace) -> Status:
+    if problem := data_problem(workspace):
+        return Health.PROBLEM, f"Mails wait for data: {problem}. Run `carl sync` or `carl import`."
+    with workspace.reading() as db:
+        loaded = sources.refreshed(db)
+    if "products" not in loaded:
+        return Health.PROBLEM, "There are no products; run `carl import products FILE`."
+    if "events" not in loaded:
+        return Health.ADVICE, "There are no browsing events, so mails have no reminders; see docs/browsing.md."
+    return Health.OK, "Orders and customers are fresh."
+
+
+def check_consent(workspace: Workspace) -> Status:
+    with workspace.reading() as db:
+        mailable = recipients.count_mailable(db)
+    if not mailable:
+        return Health.PROBLEM, "Nobody can be mailed; import customers with a consent column."
+    return Health.OK, f"{mailable:,} customers can be mailed."

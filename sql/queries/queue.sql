@@ -1,0 +1,28 @@
+-- The mails that wait to be sent.
+
+-- name: count-waiting
+SELECT count(*) FROM mails WHERE state = 'queued' AND {is-real};
+
+-- name: queued
+-- Waiting mails, with what is true of their customers now.
+-- types: present_address=text, next_order_on=date
+SELECT m.mail_id, m.attempts, m.tried_at, m.rehearsal, m.planned_on, m.expected_on, m.key, m.customer_id, m.address,
+       m.items, m.click_token, m.unsubscribe_token,
+       r.email, r.name, r.language, r.address AS present_address, r.barred, r.address_mailed_on,
+       (SELECT date(l.ordered_at) FROM order_lines l
+        WHERE l.customer_id = m.customer_id AND l.ordered_at > m.last_order_on AND date(l.ordered_at) > m.last_order_on
+          AND {is-purchase}
+        ORDER BY l.ordered_at LIMIT 1) AS next_order_on
+FROM mails m
+LEFT JOIN ({recipients.recipients}) r ON r.customer_id = m.customer_id
+WHERE m.state = 'queued' AND (:anyone OR m.customer_id IN :customer_ids);
+
+-- name: list-next
+-- Untried mails come first, so that one which stops the run cannot hold up the rest.
+SELECT * FROM ({queued}) q
+WHERE {is-real} AND tried_at < :started
+ORDER BY tried_at, mail_id
+LIMIT :most;
+
+-- name: list-rehearsable
+SELECT * FROM ({queued}) q WHERE planned_on <= :day ORDER BY mail_id;

@@ -1,0 +1,55 @@
+"""What the first release stored opens whole. Every migration must keep this true."""
+
+from collections import Counter
+
+import pandas as pd
+
+from carl.jobs.campaign.daily import run, trainers
+from carl.jobs.ingest.importing import import_file
+from carl.store import models
+from tests.support import released
+from tests.support.campaign import sending
+from tests.support.feedback import ask, suppressed
+from tests.support.relay import Relay
+from tests.support.shop import configured
+
+
+def test_every_row_is_kept(upgraded):
+    workspace, before = upgraded
+    after = released.read(workspace.engine)
+    before["models"] = [row for row in before["models"] if row["kind"] != "candidates"]
+    for table in filter(before.get, before):
+        columns = sorted(before[table][0].keys() & after[table][0].keys())
+        old, new = (Counter(repr([row[name] for name in columns]) for row in rows[table]) for rows in (before, after))
+        assert not old - new, table
+
+
+def test_links_in_sent_mails_work(upgraded):
+    workspace, before = upgraded
+    mail = [row for row in before["mails"] if row["state"] == "sent"][-1]
+    assert mail["items"][0]["product_id"] in ask(workspace, "GET", f"/c/{mail['click_token']}/0").headers["location"]
+    ask(workspace, "POST", f"/u/{mail['unsubscribe_token']}")
+    assert (mail["address"], "unsubscribed") in suppressed(workspace)
+
+
+def test_waiting_mails_go_and_nobody_is_mailed_again_or_against_their_word(upgraded, tmp_path):
+    workspace, before = upgraded
+    (file := tmp_path / "customers.csv").write_text(
+        "customer_id,email,consent\n{},{},yes\n".format(*released.FORGOTTEN)
+    )
+    assert import_file(workspace, "customers", file)["forgotten"] == 1
+    with Relay() as relay:
+        run(sending(workspace, relay.url))
+    assert relay.recipients == Counter(row["address"] for row in before["mails"] if row["state"] == "queued")
+
+
+def test_stored_models_load_if_their_inputs_are_unchanged(upgraded):
+    workspace, _ = upgraded
+    learned, loaded = configured(workspace, recommend={"strategy": "learned"}), set()
+    with workspace.reading() as db:
+        for learner in (trainer.learner for trainer in trainers(learned, workspace.today())):
+            if stored := models.current(db, learner, workspace.today()):
+                model = learner.load(stored)
+                assert pd.notna(model.predict(pd.DataFrame(1.0, [0], model.inputs))).all()
+                loaded.add(learner.kind)
+    assert loaded == {"saleability", "ranker", "timing", "reminders"}
