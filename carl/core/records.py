@@ -9,6 +9,7 @@ from carl.core.sections import Section
 
 class Arm(StrEnum):
     CARL = "carl"
+    VARIANT = "variant"
     NEWSLETTER = "newsletter"
     HOLDOUT = "holdout"
 
@@ -56,3 +57,5 @@ class Mail:
     items: tuple[Item, ...]
     click_token: str | None = None
     unsubscribe_token: str | None = None
+    first_name: str | None = None
+    arm: Arm = Arm.CARL

@@ -12,6 +12,7 @@ class Section(StrEnum):
     NEW = "new"
     SUGGESTED = "suggested"  # Probably new, but the launch date is a guess, so the mail does not say so.
     POPULAR = "popular"
+    AGAIN = "again"
     REMINDER = "reminder"
 
 
@@ -27,5 +28,9 @@ SECTIONS = {
     Section.NEW: SectionSpec("new", "new", PLACES, "New products"),
     Section.SUGGESTED: SectionSpec("new", "new", PLACES, "New products"),
     Section.POPULAR: SectionSpec("popular", "new", PLACES, "Popular products"),
+    Section.AGAIN: SectionSpec("again", "again", PLACES, "Order again"),
     Section.REMINDER: SectionSpec("reminder", "reminder", PLACES, "Reminders"),
 }
+
+
+PARTS = tuple(dict.fromkeys(spec.part for spec in SECTIONS.values()))  # What the setting mail.sections chooses from.

@@ -10,7 +10,7 @@ from carl.core.records import Arm
 from carl.report.lift import Conclusion
 from carl.report.tables import Report, Row
 
-ARMS = {Arm.CARL: "Carl", Arm.NEWSLETTER: "Newsletter", Arm.HOLDOUT: "No mail"}
+ARMS = {Arm.CARL: "Carl", Arm.VARIANT: "Variant", Arm.NEWSLETTER: "Newsletter", Arm.HOLDOUT: "No mail"}
 _UNKNOWN = "–"
 
 

@@ -6,16 +6,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from carl.core.errors import CarlError
 from carl.settings.campaign import ExperimentSettings, ShopSettings
+from carl.settings.content import OfferSettings, VariantSettings, Words
 from carl.settings.feedback import BounceSettings, PrivacySettings
 from carl.settings.mail import LinkSettings, MailSettings
 from carl.settings.recommend import RecommendSettings
 from carl.settings.remind import RemindSettings
 from carl.settings.report import ReportSettings
+from carl.settings.rules import RuleSettings
 from carl.settings.sources import FeatureSettings, FileSettings, SyncSettings
 from carl.settings.timing import TimingSettings
 
@@ -33,6 +35,10 @@ class Settings(BaseSettings):
     mail: MailSettings = MailSettings()
     links: LinkSettings = LinkSettings()
     experiment: ExperimentSettings = ExperimentSettings()
+    variant: VariantSettings = VariantSettings()
+    rules: RuleSettings = RuleSettings()
+    offer: OfferSettings = OfferSettings()
+    words: Words = Field(default_factory=dict)
     files: FileSettings = FileSettings()
     features: FeatureSettings = FeatureSettings()
     sync: SyncSettings = SyncSettings()

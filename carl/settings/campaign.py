@@ -35,9 +35,10 @@ class ShopSettings(SettingsGroup):
 class ExperimentSettings(SettingsGroup):
     holdout: float = Field(0, ge=0, le=1)
     newsletter: float = Field(0, ge=0, le=1)
+    variant: float = Field(0, ge=0, le=1)
 
     @model_validator(mode="after")
     def _shares(self) -> Self:
-        if self.holdout + self.newsletter > 1:
-            raise ValueError("the holdout and newsletter shares add up to more than 1")
+        if round(self.holdout + self.newsletter + self.variant, 9) > 1:
+            raise ValueError("the holdout, newsletter and variant shares add up to more than 1")
         return self

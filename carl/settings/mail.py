@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, FilePath, SecretStr, field_validator
 
+from carl.core.sections import PARTS
+from carl.settings.content import Parts
 from carl.settings.group import SettingsGroup, is_loopback, server_url
 
 
@@ -15,6 +17,8 @@ class MailSettings(SettingsGroup):
     reply_to: str | None = None
     return_path: str | None = None
     headers: dict[str, str] = Field(default_factory=dict)
+    sections: Parts = PARTS
+    approval: bool = False
     ca_file: FilePath | None = None
     rate: float = Field(10, ge=0)
     daily_limit: int = Field(0, ge=0)

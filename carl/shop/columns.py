@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from enum import Enum, auto
 
+from carl.core.columns import bare
 from carl.core.errors import CarlError
 from carl.core.kinds import Kind
-from carl.shop.table import Table, bare, take
+from carl.shop.table import Table, take
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
+from carl.core.columns import column_name
 from carl.core.frames import Catalogue
 from carl.settings.sources import FeatureKind, FeatureSettings
-from carl.shop.table import column_name
 
 _CODE_NAME = re.compile(r"(^|_)(barcode|ean|ean13|gtin|upc|isbn|mpn|asin|sku)($|_)")
 _LONG_TEXT = 80

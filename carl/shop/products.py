@@ -9,9 +9,10 @@ from typing import Any, TypeAlias
 import pandas as pd
 from markupsafe import Markup
 
+from carl.core.columns import column_name
 from carl.core.errors import CarlError
 from carl.shop.columns import COLUMNS
-from carl.shop.table import Table, column_name
+from carl.shop.table import Table
 
 log = logging.getLogger(__name__)
 

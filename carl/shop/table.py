@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from carl.core.columns import bare, column_name
 from carl.core.errors import CarlError
 
 FIELD_CHARACTERS = 1_000_000
@@ -42,15 +43,6 @@ class Table:
 def take(block: pd.DataFrame, source: Mapping[str, str]) -> pd.DataFrame:
     """Columns under new names. Those that the block lacks are blank."""
     return block.reindex(columns=list(source.values())).set_axis(list(source), axis="columns").astype("str")
-
-
-def column_name(header: str) -> str:
-    return re.sub(r"[\W_]+", "_", header.lower()).strip("_")
-
-
-def bare(header: str) -> str:
-    """What is left of a header when `Product ID`, `productId` and `product_id` are all the same."""
-    return column_name(header).replace("_", "")
 
 
 def name_columns(source: str, headers: Sequence[str]) -> dict[str, str]:

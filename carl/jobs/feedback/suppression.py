@@ -7,12 +7,13 @@ from typing import Any
 
 from carl.core import progress
 from carl.core.addresses import address_key, digest
+from carl.core.columns import bare
 from carl.core.consent import Suppression
 from carl.core.errors import CarlError
 from carl.feedback.diagnosis import addresses_in
 from carl.jobs.workspace import Workspace
 from carl.shop.files import open_table
-from carl.shop.table import Table, bare
+from carl.shop.table import Table
 from carl.store import history, recipients, suppressions
 
 log = logging.getLogger(__name__)

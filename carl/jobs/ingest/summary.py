@@ -9,10 +9,10 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from carl.core import progress
+from carl.core.columns import column_name
 from carl.jobs.models.market import count_new
 from carl.jobs.workspace import Workspace
 from carl.shop.features import judge
-from carl.shop.table import column_name
 from carl.store import catalogue
 from carl.store.imports import inventory
 from carl.timing.rhythm import Rhythms

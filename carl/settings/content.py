@@ -1,0 +1,61 @@
+"""What mails say, and what the variant arm gets instead."""
+
+from collections.abc import Iterator, Mapping
+from datetime import date
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+
+from carl.core.sections import PARTS
+from carl.settings.group import SettingsGroup
+
+
+def flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """TOML reads `subject.new = "…"` as a table within a table."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _parts(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not names or len(set(names)) < len(names) or not set(names) <= set(PARTS):
+        raise ValueError(f"it must list one or more of {', '.join(PARTS)}, each once")
+    return names
+
+
+Parts = Annotated[tuple[str, ...], AfterValidator(_parts)]
+_Line = Annotated[str, Field(max_length=500)]
+_Phrases = Annotated[
+    dict[str, _Line], BeforeValidator(lambda keys: dict(flattened(keys)) if isinstance(keys, dict) else keys)
+]
+Words = dict[str, _Phrases]
+"""By language, the keys of templates/words/ that the shop words otherwise."""
+
+
+class OfferSettings(SettingsGroup):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    start: date | None = Field(None, alias="from")
+    to: date | None = None
+    text: dict[str, _Line] = Field(default_factory=dict)  # By language.
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.start and self.to and self.start > self.to:
+            raise ValueError("the offer ends before it starts")
+        return self
+
+    def line(self, language: str, day: date) -> str:
+        """A language without a text of its own gets none."""
+        running = (self.start or day) <= day <= (self.to or day)
+        return {code.lower(): text for code, text in self.text.items()}.get(language, "") if running else ""
+
+
+class VariantSettings(SettingsGroup):
+    """What is left unset is as in the main arm."""
+
+    sections: Parts | None = None
+    strategy: Literal["blend", "learned"] | None = None
+    subject: dict[str, _Line] = Field(default_factory=dict)  # By language.

@@ -1,0 +1,7 @@
+"""Sending."""
+
+revision, down_revision = "0006", "0005"
+
+
+def upgrade() -> None:
+    pass
