@@ -19,12 +19,13 @@ from carl.cli import (
     recommend,
     report,
     sending,
+    settings,
     setup,
     tune,
 )
 from carl.cli.terminal import errors, messages, printable
 from carl.core import progress
-from carl.core.errors import CarlError
+from carl.core.failures import sentence
 
 app = typer.Typer(
     help="Mail each customer new products and reminders, 14 days before they are likely to reorder.",
@@ -35,6 +36,7 @@ app = typer.Typer(
 )
 for module in (
     setup,
+    settings,
     data,
     predict,
     recommend,
@@ -62,19 +64,7 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("CARL_DEBUG"):
             raise
-        errors.print(f"Error: {printable(_sentence(error))}")
+        errors.print(f"Error: {printable(sentence(error))}")
         sys.exit(1)
     finally:
         messages.rest()
-
-
-def _sentence(error: Exception) -> str:
-    if isinstance(error, CarlError):
-        return str(error)
-    if isinstance(error, OSError):
-        return f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}."
-    cause = getattr(error, "orig", error)
-    first_line = next(iter(str(cause).strip().splitlines()), "").rstrip(".")
-    if type(cause).__module__.startswith(("psycopg2", "sqlite3")):
-        return f"The database failed: {first_line}."
-    return f"Carl hit a fault of its own ({type(error).__name__}: {first_line}); CARL_DEBUG=1 shows where."

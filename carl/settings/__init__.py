@@ -1,4 +1,4 @@
-"""Settings: the environment wins over the workspace's carl.toml."""
+"""Settings: the environment wins over what is stored in the database, and that over the workspace's carl.toml."""
 
 import os
 import tomllib
@@ -7,12 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
 
 from carl.core.errors import CarlError
 from carl.settings.campaign import ExperimentSettings, ShopSettings
+from carl.settings.console import ConsoleSettings
 from carl.settings.content import OfferSettings, VariantSettings, Words
 from carl.settings.feedback import BounceSettings, PrivacySettings
+from carl.settings.layers import Layers, merged
 from carl.settings.mail import LinkSettings, MailSettings
 from carl.settings.recommend import RecommendSettings
 from carl.settings.remind import RemindSettings
@@ -48,6 +56,7 @@ class Settings(BaseSettings):
     bounces: BounceSettings = BounceSettings()
     privacy: PrivacySettings = PrivacySettings()
     report: ReportSettings = ReportSettings()
+    console: ConsoleSettings = ConsoleSettings()
 
     @classmethod
     def settings_customise_sources(
@@ -61,35 +70,63 @@ class Settings(BaseSettings):
         return env_settings, init_settings
 
 
+class SettingError(CarlError):
+    def __init__(self, name: str, why: str) -> None:
+        super().__init__(name, why)
+        self.name, self.why = name, why
+
+    def __str__(self) -> str:
+        return f"The setting {self.name} ({variable(self.name)}) is wrong: {self.why}."
+
+
 def default_home() -> Path:
     return Path(os.environ.get("CARL_HOME") or ".").expanduser().resolve()
 
 
 def load(home: Path, overrides: Mapping[str, Any] | None = None) -> Settings:
-    """Read the settings. `overrides` is shaped like carl.toml and wins over it, but not over the environment."""
+    """The settings without those that are stored in the database."""
+    return build(read_layers(home, overrides))
+
+
+def read_layers(home: Path, overrides: Mapping[str, Any] | None = None) -> Layers:
+    """The environment and the file. `overrides` is shaped like carl.toml, and counts as written at its end."""
     secret, file = home / SECRET_FILE, home / SETTINGS_FILE
     values = {"links": {"secret": secret.read_text().strip()}} if secret.is_file() else {}
     try:
         written = tomllib.loads(file.read_text(encoding="utf-8-sig")) if file.is_file() else {}
-        return Settings(**_merged(_merged(values, written), overrides or {}))
+        return Layers(EnvSettingsSource(Settings)(), file=merged(merged(values, written), overrides or {}))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise CarlError(f"{file} is not valid TOML in UTF-8: {error}.") from None
     except SettingsError as error:
         raise CarlError(f"A CARL_ variable that holds a table or list is not valid JSON: {error}.") from None
+
+
+def build(layers: Layers) -> Settings:
+    try:
+        return Settings(**layers.below_environment())
     except ValidationError as error:
-        raise CarlError(_first_problem(error)) from None
+        raise _first_problem(error) from None
 
 
-def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    both = {name for name in base.keys() & over.keys() if isinstance(base[name], dict) and isinstance(over[name], dict)}
-    return {**base, **over, **{name: _merged(base[name], over[name]) for name in both}}
+def plain(settings: Settings) -> dict[str, Any]:
+    """As JSON would hold them, under the names of carl.toml. Secrets are masked."""
+    return settings.model_dump(mode="json", by_alias=True)
 
 
-def _first_problem(error: ValidationError) -> str:
+def value(values: Mapping[str, Any], name: str) -> Any:
+    """One setting of `plain`'s, or None. A key of a table may hold dots itself."""
+    key, _, rest = name.partition(".")
+    return value(values[key], rest) if rest and isinstance(values.get(key), dict) else values.get(name)
+
+
+def variable(name: str) -> str:
+    return f"CARL_{name.replace('.', '__').upper()}"
+
+
+def _first_problem(error: ValidationError) -> CarlError:
     problem = error.errors()[0]
-    path = [str(part) for part in problem["loc"]]
-    name = f"{'.'.join(path)} (CARL_{'__'.join(path).upper()})"
+    name = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
-        return f"There is no setting {name}; check its spelling."
+        return CarlError(f"There is no setting {name} ({variable(name)}); check its spelling.")
     why = problem["msg"].removeprefix("Value error, ")
-    return f"The setting {name} is wrong: {why[0].lower()}{why[1:]}."
+    return SettingError(name, why[0].lower() + why[1:])
