@@ -6,7 +6,9 @@ from typing import TypeAlias
 import pandas as pd
 
 Purchases: TypeAlias = pd.DataFrame
-"""customer_id, product_id, day: order lines with a positive quantity that are not cancelled."""
+"""customer_id, product_id, day, quantity, returned_on, kept: order lines with a positive quantity that are not
+cancelled. `returned_on` is the day by which all of a line had come back; a line without one is `kept`.
+"""
 
 OrderDays: TypeAlias = pd.DataFrame
 """customer_id, day: the distinct days of a customer's purchases."""

@@ -1,5 +1,6 @@
 """A shop's history in memory, and its split by time."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
@@ -20,6 +21,13 @@ class History:
     purchases: Purchases
     sales: Sales
     events: Events
+
+    def purchases_on(self, day: date, customer_ids: Collection[str]) -> Purchases:
+        """These customers' purchases as they were known that morning, without any later return."""
+        morning, rows = pd.Timestamp(day), self.purchases
+        rows = rows[rows["customer_id"].isin(customer_ids) & (rows["day"] < morning)]
+        returned_on = rows["returned_on"].where(rows["returned_on"] < morning)
+        return rows.assign(returned_on=returned_on, kept=returned_on.isna())
 
     def cutoffs(self, count: int, step: int, horizon: int) -> list[date]:
         return late_cutoffs(self.purchases["day"], count, step, horizon)

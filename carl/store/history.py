@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from carl.core.frames import Events, OrderDays, Purchases
 from carl.store.frames import frame
+from carl.store.returns import with_returns
 
 BLOCK = 20_000
 
@@ -27,7 +28,8 @@ def customer_ids(db: Connection, day: date) -> list[str]:
 
 
 def purchases(db: Connection, customer_ids: Sequence[str], day: date) -> Purchases:
-    return frame(db, "history.list-purchases", customer_ids=customer_ids, before=midnight(day))
+    lines = frame(db, "history.list-purchases-and-returns", customer_ids=customer_ids, before=midnight(day))
+    return with_returns(lines)
 
 
 def order_days(db: Connection, customer_ids: Sequence[str], day: date) -> OrderDays:

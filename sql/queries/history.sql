@@ -6,11 +6,11 @@ UNION SELECT customer_id FROM order_lines WHERE ordered_at < :before AND custome
 UNION SELECT customer_id FROM events WHERE occurred_at < :before GROUP BY customer_id
 ORDER BY 1;
 
--- name: list-purchases
+-- name: list-purchases-and-returns
 -- types: day=date
-SELECT customer_id, product_id, date(ordered_at) AS day
+SELECT customer_id, product_id, date(ordered_at) AS day, quantity
 FROM order_lines
-WHERE customer_id IN :customer_ids AND ordered_at < :before AND {is-purchase};
+WHERE customer_id IN :customer_ids AND ordered_at < :before AND ({is-purchase} OR quantity < 0 AND NOT cancelled);
 
 -- name: list-order-days
 -- types: day=date
