@@ -1,4 +1,4 @@
-"""When customers will order, and what to remind them of."""
+"""When customers will order, what they will order again, and what to remind them of."""
 
 import typer
 
@@ -16,6 +16,16 @@ def forecast(as_of: AsOf = None, form: FormatOption = Format.TABLE) -> None:
 
     with open_workspace() as workspace:
         show_frames(forecasts(workspace, as_of), form)
+
+
+@app.command()
+def replenish(as_of: AsOf = None, top: Top = PLACES, form: FormatOption = Format.TABLE) -> None:
+    """List the products that each customer is likeliest to order again."""
+    from carl.jobs.models.replenish import replenish_lists
+    from carl.jobs.workspace import open_workspace
+
+    with open_workspace() as workspace:
+        show_frames(replenish_lists(workspace, as_of, top), form)
 
 
 @app.command()

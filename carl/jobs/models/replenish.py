@@ -1,0 +1,83 @@
+"""What each customer is likely to order again."""
+
+import logging
+from collections.abc import Iterator
+from datetime import date
+from functools import cached_property
+
+import pandas as pd
+
+from carl.core import progress
+from carl.core.frames import Catalogue
+from carl.core.sections import PLACES
+from carl.jobs.models.catalogue import load_catalogue
+from carl.jobs.models.train import Trainer, current_model
+from carl.jobs.workspace import Workspace
+from carl.learning.sampling import stable_sample
+from carl.replenish import lists
+from carl.replenish.demand import Demand
+from carl.replenish.explain import explain
+from carl.replenish.learner import ReplenishLearner, StandIn
+from carl.replenish.lines import Lines
+from carl.store import behaviour, history
+
+log = logging.getLogger(__name__)
+
+_SAMPLE = 20_000
+
+
+class Replenisher:
+    """What is shop-wide is loaded once, when it is first needed. The methods read only their customers' purchases."""
+
+    def __init__(self, workspace: Workspace, day: date, catalogue: Catalogue) -> None:
+        self._workspace, self._day, self._catalogue = workspace, day, catalogue
+        self.model = current_model(workspace, ReplenishLearner(), day)
+
+    def products(self, customer_ids: list[str], top: int) -> pd.DataFrame:
+        """customer_id, rank, product_id and chance, however unlikely."""
+        return lists.products(*self._scored(customer_ids), top)
+
+    def wanted(self, customer_ids: list[str], top: int) -> pd.DataFrame:
+        """The same, but only what is likely enough for a mail."""
+        return lists.wanted(*self._scored(customer_ids), top)
+
+    def explain(self, customer_id: str) -> list[str]:
+        lines, scored = self._scored([customer_id])
+        sentences = explain(lines, self._demand, scored, PLACES)
+        if len(lines) and self.model is None:
+            sentences.append("No replenish model is trained yet, so the chances come from repeat rates alone.")
+        return sentences
+
+    @cached_property
+    def _demand(self) -> Demand:
+        progress.step("Reading what customers order again")
+        return Demand(_sample(self._workspace, self._day, self._catalogue))
+
+    def _scored(self, customer_ids: list[str]) -> tuple[Lines, pd.DataFrame]:
+        with self._workspace.reading() as db:
+            lines = Lines.of(history.purchases(db, customer_ids, self._day), self._catalogue, self._day)
+        return lines, lists.chances(lines, self._demand, self.model or StandIn())
+
+
+def replenish_lists(workspace: Workspace, as_of: date | None, top: int) -> Iterator[pd.DataFrame]:
+    """Every customer's products to order again, a block of customers at a time."""
+    day = as_of or workspace.today()
+    replenisher = Replenisher(workspace, day, load_catalogue(workspace, day))
+    with workspace.reading() as db:
+        buyers = sorted(behaviour.buyers(db, day)["customer_id"].tolist())
+    if not buyers:
+        log.warning("Nobody has ordered before %s, so there is nothing to order again.", day)
+    elif replenisher.model is None:
+        log.warning("No replenish model is trained, so repeat rates stand in; `carl train` trains one if it can.")
+    progress.step(f"Listing what {len(buyers):,} customers may order again")
+    return (replenisher.products(block, top) for block in history.blocks(buyers))
+
+
+def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
+    yield Trainer(ReplenishLearner(), lambda: _sample(workspace, day, load_catalogue(workspace, day)))
+
+
+def _sample(workspace: Workspace, day: date, catalogue: Catalogue) -> Lines:
+    with workspace.reading() as db:
+        buyers = stable_sample(behaviour.buyers(db, day)["customer_id"].tolist(), _SAMPLE)
+        return Lines.of(history.purchases(db, buyers, day), catalogue, day)

@@ -1,0 +1,106 @@
+"""Purchases as sorted arrays, which can be cut off at any day."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from carl.core.frames import Catalogue, Purchases
+from carl.learning.arrays import Array, places
+
+_COLUMNS = ("customer", "product", "ago", "order", "quantity", "kept")
+
+
+@dataclass(frozen=True)
+class Lines:
+    """What was bought before the morning of `day`: a line for each customer, product and day, sorted in that order.
+
+    Customers and products are positions in `customer_ids` and the catalogue. A day's purchases count as one order.
+    """
+
+    day: date
+    catalogue: Catalogue
+    customer_ids: pd.Index
+    customer: Array
+    product: Array
+    ago: Array  # In days; 1 is yesterday.
+    order: Array  # Which of the customer's orders it is, from 0.
+    quantity: Array
+    kept: Array
+
+    @classmethod
+    def of(cls, purchases: Purchases, catalogue: Catalogue, day: date) -> "Lines":
+        """Lines that name no product of the catalogue, such as postage, are left out."""
+        customer, customer_ids = pd.factorize(purchases["customer_id"], sort=True)
+        codes, product_ids = pd.factorize(purchases["product_id"])
+        coded = purchases[["day", "quantity", "kept"]].assign(
+            customer=customer, product=catalogue.products.index.get_indexer(product_ids)[codes]
+        )
+        grouped = coded[coded["product"] >= 0].groupby(["customer", "product", "day"], as_index=False)
+        lines = grouped.agg({"quantity": "sum", "kept": "max"})
+        orders = lines.groupby(["customer", "day"])
+        lines["order"] = places(orders.size().index.get_level_values("customer").to_numpy())[orders.ngroup()]
+        lines["ago"] = (pd.Timestamp(day) - lines["day"]).dt.days
+        return cls(day, catalogue, customer_ids, *(lines[name].to_numpy() for name in _COLUMNS))
+
+    def __len__(self) -> int:
+        return len(self.ago)
+
+    def on(self, day: date) -> "Lines":
+        """The lines as they were on an earlier morning."""
+        moved = replace(self, day=day, ago=self.ago - (self.day - day).days)
+        return moved._where(moved.ago > 0)
+
+    def between(self, since: date, until: date) -> "Lines":
+        """What was bought from one morning to another."""
+        earlier = self.on(until)
+        return earlier._where(earlier.ago <= (until - since).days)
+
+    def of_customers(self, customers: Array) -> "Lines":
+        return self._where(np.isin(self.customer, customers))
+
+    @cached_property
+    def pair(self) -> Array:
+        """A number for each line's customer and product together."""
+        key: Array = self.customer * len(self.catalogue.products) + self.product
+        return key
+
+    @cached_property
+    def first(self) -> Array:
+        """The line of each pair's first purchase."""
+        return np.flatnonzero(np.diff(self.pair, prepend=-1))
+
+    @cached_property
+    def last(self) -> Array:
+        """The line of each pair's last purchase."""
+        return np.flatnonzero(np.diff(self.pair, append=-1))
+
+    @cached_property
+    def order_counts(self) -> Array:
+        """By customer."""
+        counts = np.zeros(len(self.customer_ids), int)
+        np.maximum.at(counts, self.customer, self.order + 1)
+        return counts
+
+    @cached_property
+    def later_orders(self) -> Array:
+        """How many orders the customer has placed since each line."""
+        later: Array = self.order_counts[self.customer] - 1 - self.order
+        return later
+
+    @cached_property
+    def orders(self) -> tuple[Array, Array]:
+        """Each order's customer and age in days, by customer and oldest first."""
+        counts = self.order_counts
+        ago = np.zeros(counts.sum(), int)
+        ago[(np.cumsum(counts) - counts)[self.customer] + self.order] = self.ago
+        return np.repeat(np.arange(len(counts)), counts), ago
+
+    def by_pair(self, amounts: Array) -> Array:
+        """Sum an amount over each pair's lines."""
+        return np.add.reduceat(amounts.astype(float), self.first)
+
+    def _where(self, mask: Array) -> "Lines":
+        return replace(self, **{name: getattr(self, name)[mask] for name in _COLUMNS})
