@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from carl.compose.language import Language
-from carl.compose.links import web_url
+from carl.compose.links import picture_url, web_url
 from carl.compose.text import one_line
 from carl.settings.campaign import ShopSettings
 
@@ -21,7 +21,7 @@ class Brand:
 def brand(shop: ShopSettings, language: Language) -> Brand:
     name = one_line(shop.name) or language.say("unnamed_shop")
     address = ", ".join(filter(None, (one_line(line).rstrip(",") for line in (shop.address or "").splitlines())))
-    return Brand(name, address, web_url(shop.url), web_url(shop.logo_url), shop.color, _ink(shop.color))
+    return Brand(name, address, web_url(shop.url), picture_url(shop.logo_url), shop.color, _ink(shop.color))
 
 
 def _ink(color: str) -> str:

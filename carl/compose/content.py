@@ -1,23 +1,26 @@
 """What a mail says: the values that its templates are given."""
 
-import math
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date, datetime
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from carl.compose.brand import brand
-from carl.compose.language import Language, Languages
-from carl.compose.links import PREVIEW_TOKEN, tagged, web_url
+from carl.compose.language import Language, Languages, check_placeholders
+from carl.compose.links import PREVIEW_TOKEN, picture_url, tagged, web_url
+from carl.compose.prices import doubt, price_on
 from carl.compose.text import one_line
 from carl.core.errors import CarlError
-from carl.core.records import Item, Mail, Product
+from carl.core.records import Arm, Item, Mail, Product
 from carl.core.sections import Section
 from carl.settings import Settings
 
+log = logging.getLogger(__name__)
+
 _NO_BASE_URL = "https://carl.invalid"  # RFC 2606: a name that leads nowhere.
-_LONGEST_IMAGE_URL = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +34,8 @@ class Card:
     image_url: str
     description: str
     price: str
+    old_price: str  # During a sale.
+    price_line: str  # Both, for plain text.
     as_reason: str  # "Because you ordered …"
 
 
@@ -48,42 +53,76 @@ class ShownSection(NamedTuple):
 
 class Content:
     def __init__(self, settings: Settings, home: Path) -> None:
-        self._links = settings.links
-        self._languages = Languages(home, settings.shop.language)
+        self._settings, self._links = settings, settings.links
+        self._languages = Languages(home, settings.shop.language, settings.words)
+        self._variant_subjects = {code.lower(): text for code, text in settings.variant.subject.items()}
+        for text in self._variant_subjects.values():
+            check_placeholders("The setting variant.subject", "subject", text)
         self._brand = cache(partial(brand, settings.shop))
-        self._card = lru_cache(maxsize=20_000)(partial(_card, currency=settings.shop.currency))
+        self._card = lru_cache(maxsize=20_000)(self._make_card)
+        self._warn = cache(partial(log.warning, "Mails leave out the prices of some or all products: %s."))
 
-    def values(self, mail: Mail, products: Mapping[str, Product]) -> dict[str, Any]:
+    def values(self, mail: Mail, products: Mapping[str, Product], now: datetime) -> dict[str, Any]:
+        day = now.astimezone(self._settings.shop.timezone).date()
         language = self._languages.choose(mail.language)
         shop, name = self._brand(language), one_line(mail.name, 80)
-        sections = self._sections(mail, products, language)
+        sections = self._sections(mail, products, language, day)
         lead, *others = (offer.product for section in sections for offer in section.offers)
         opening = language.say(f"opening.{sections[0].name}")
+        subject = language.words[f"subject.{sections[0].name}"]
+        if mail.arm == Arm.VARIANT:
+            subject = self._variant_subjects.get(language.code) or subject
+        called = _called(mail)
         return {
             "shop": shop,
             "language": language.code,
             "words": language.words,
             "name": name,
-            "subject": language.say(f"subject.{sections[0].name}", title=lead.label, shop=shop.name),
+            "subject": subject.format(title=lead.label, shop=shop.name),
             "preheader": " · ".join(card.label for card in others[:3]) or opening,
-            "greeting": language.say("greeting", name=name) if name else language.say("greeting_without_name"),
+            "greeting": language.say("greeting", name=called) if called else language.say("greeting_without_name"),
             "opening": opening,
+            "offer": one_line(self._settings.offer.line(language.code, day)),
             "sections": sections,
             "why": language.say("why", shop=shop.name),
             "unsubscribe_url": f"{self._base_url(mail)}/u/{mail.unsubscribe_token or PREVIEW_TOKEN}",
         }
 
-    def _sections(self, mail: Mail, products: Mapping[str, Product], language: Language) -> list[ShownSection]:
+    def _sections(
+        self, mail: Mail, products: Mapping[str, Product], language: Language, day: date
+    ) -> list[ShownSection]:
         """In the order of their first items, so that the best product leads under a heading that is true of it."""
         offers: dict[Section, list[Offer]] = {}
         for item in mail.items:
-            card, bought = self._card(products[item.product_id], language), products.get(item.because_of or "")
+            card, bought = self._card(products[item.product_id], language, day), products.get(item.because_of or "")
             if card.url:
-                because = self._card(bought, language).as_reason if bought else ""
+                named = bought and not bought.hidden and self._card(bought, language, day)
+                # "Because you ordered X" under X itself reads like a mistake.
+                because = named.as_reason if named and named.label != card.label else ""
                 offers.setdefault(item.section, []).append(Offer(card, self._link(mail, item, card), because))
         if not offers:
             raise CarlError(f"The mail for customer {mail.customer_id} has no product with an http(s) URL.")
         return [ShownSection(section, language.say(f"heading.{section}"), found) for section, found in offers.items()]
+
+    def _make_card(self, product: Product, language: Language, day: date) -> Card:
+        title = one_line(product.title, 120) or one_line(product.product_id, 120)
+        label, price = one_line(title, 60), price_on(day, product, self._settings.shop.currency)
+        if why := doubt(day, product, self._settings.shop.currency):
+            self._warn(why)
+        now = language.price(price.amount, price.currency) if price else ""
+        before = language.price(price.regular, price.currency) if price and price.regular else ""
+        return Card(
+            product_id=product.product_id,
+            title=title,
+            label=label,
+            url=web_url(product.url) or "",
+            image_url=picture_url(product.image_url) or "",
+            description=one_line(product.description, 220),
+            price=now,
+            old_price=before,
+            price_line=language.say("was", price=now, old_price=before) if before else now,
+            as_reason=language.say("because", title=label),
+        )
 
     def _link(self, mail: Mail, item: Item, card: Card) -> str:
         if not mail.click_token:
@@ -98,17 +137,10 @@ class Content:
         return self._links.base_url or _NO_BASE_URL
 
 
-def _card(product: Product, language: Language, currency: str) -> Card:
-    title, image_url = one_line(product.title, 120) or one_line(product.product_id, 120), web_url(product.image_url)
-    label, price = one_line(title, 60), product.price
-    return Card(
-        product_id=product.product_id,
-        title=title,
-        label=label,
-        url=web_url(product.url) or "",
-        image_url=image_url if image_url and len(image_url) <= _LONGEST_IMAGE_URL else "",
-        description=one_line(product.description, 220),
-        # Shops write 0 for "price on request", and a mail must not offer that for free.
-        price=language.price(price, currency) if price and 0 < price < math.inf else "",
-        as_reason=language.say("because", title=label),
-    )
+def _called(mail: Mail) -> str:
+    """The name in the greeting. People type theirs in any case, and shops fill a blank with an address or a dash."""
+    first = one_line(mail.first_name, 80)
+    if first.islower() or (first.isupper() and len(first) > 3):
+        first = first.title()
+    names = first, one_line(mail.name, 80)
+    return next((name for name in names if "@" not in name and any(map(str.isalpha, name))), "")

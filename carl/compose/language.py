@@ -1,20 +1,33 @@
 """The words and number formats of a customer's language."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from string import Formatter
 
 from babel import Locale, UnknownLocaleError
 from babel.numbers import format_currency
 
 from carl.core.bundled import bundled
 from carl.core.errors import CarlError
+from carl.settings.content import Words, flattened
 
 _FALLBACK = "en"
+# What may stand in braces, by the first or last part of a key.
+_PLACEHOLDERS = {
+    "greeting": {"name"},
+    "because": {"title"},
+    "was": {"price", "old_price"},
+    "why": {"shop"},
+    "subject": {"title", "shop"},
+    "text": {"shop", "address"},
+}
+# A language that lacks the key on the left uses its own words for the one on the right, rather than English.
+_STAND_INS = {f"{kind}.again": f"{kind}.suggested" for kind in ("subject", "heading", "opening")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,25 +37,40 @@ class Language:
     words: Mapping[str, str]
 
     def say(self, key: str, **values: str) -> str:
-        try:
-            return self.words[key].format_map(values)
-        except (LookupError, ValueError, AttributeError):
-            allowed = ", ".join(f"{{{name}}}" for name in values) or "nothing"
-            raise CarlError(f"In templates/words/{self.code}.toml, {key} may hold {allowed} in braces.") from None
+        return self.words[key].format_map(values)
 
     def price(self, amount: float, currency: str) -> str:
-        return format_currency(amount, currency, locale=self.locale)
+        # A price such as 0.045 keeps its digits. One that a tax rate has left with many is rounded as usual.
+        exact = amount < 1 or round(amount, 3) == amount
+        return format_currency(
+            Decimal(f"{amount:.4g}" if amount < 1 else str(amount)),
+            currency,
+            locale=self.locale,
+            decimal_quantization=not exact,
+        )
 
 
 class Languages:
-    """Carl's own languages, with the workspace's changes and additions."""
+    """Carl's own languages, changed and added to by the workspace's files, and then by the setting `words`."""
 
-    def __init__(self, home: Path, default: str) -> None:
-        written: dict[str, dict[str, str]] = {}
-        for folder in (bundled("templates"), home / "templates"):
-            for file in sorted(folder.glob("words/[!.]*.toml")):
-                written.setdefault(file.stem.lower(), {}).update(_read(file, known=written.get(_FALLBACK)))
-        self._words = {code: written[_FALLBACK] | words for code, words in written.items()}
+    def __init__(self, home: Path, default: str, own: Words | None = None) -> None:
+        english, written = _read(bundled("templates") / "words" / f"{_FALLBACK}.toml"), dict[str, dict[str, str]]()
+        files = (
+            file
+            for folder in (bundled("templates"), home / "templates")
+            for file in sorted(folder.glob("words/[!.]*.toml"))
+        )
+        sources = [(str(file), file.stem, _read(file)) for file in files]
+        sources += [(f"The setting words.{code}", code, words) for code, words in (own or {}).items()]
+        for source, code, words in sources:
+            for key, text in words.items():
+                if key not in english:
+                    raise CarlError(f"{source} has the key {key}, which Carl does not use; check its spelling.")
+                check_placeholders(source, key, text)
+            written.setdefault(code.lower(), {}).update(words)
+        # Carl's English and not the shop's, which may hold an offer that was meant for English readers alone.
+        self.words = {code: english | _with_stand_ins(words) for code, words in written.items()}
+        self.lacking = {code: sorted(english.keys() - words.keys()) for code, words in written.items()}
         self._codes = {name: code for code in written for name in _names(code)}
         self._default = self._find(default) or self._language(_FALLBACK, "")
         self.choose = lru_cache(maxsize=1000)(self._choose)
@@ -58,7 +86,7 @@ class Languages:
         return self._language(self._codes[name], region) if name in self._codes else None
 
     def _language(self, code: str, region: str) -> Language:
-        return Language(code, _locale(f"{code}_{region}") or _locale(code) or Locale(_FALLBACK), self._words[code])
+        return Language(code, _locale(f"{code}_{region}") or _locale(code) or Locale(_FALLBACK), self.words[code])
 
 
 def _locale(name: str) -> Locale | None:
@@ -72,19 +100,22 @@ def _names(code: str) -> list[str]:
     return [name.lower() for name in (code, locale and locale.english_name, locale and locale.display_name) if name]
 
 
-def _read(file: Path, known: Mapping[str, str] | None) -> dict[str, str]:
+def _read(file: Path) -> dict[str, str]:
     try:
-        words = dict(_flattened(tomllib.loads(file.read_text(encoding="utf-8-sig"))))
+        return {key: str(text) for key, text in flattened(tomllib.loads(file.read_text(encoding="utf-8-sig")))}
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise CarlError(f"{file} is not valid TOML in UTF-8: {error}.") from None
-    if known and (unknown := words.keys() - known.keys()):
-        raise CarlError(f"{file} has the key {min(unknown)}, which Carl does not use; check its spelling.")
-    return words
 
 
-def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, str(value)
+def _with_stand_ins(words: dict[str, str]) -> dict[str, str]:
+    return {key: words[other] for key, other in _STAND_INS.items() if other in words} | words
+
+
+def check_placeholders(source: str, key: str, text: str) -> None:
+    allowed = next((_PLACEHOLDERS[part] for part in key.split(".") if part in _PLACEHOLDERS), set())
+    with suppress(ValueError):
+        fields = [field[1:] for field in Formatter().parse(text) if field[1] is not None]
+        if all(name in allowed and not (form or conversion) for name, form, conversion in fields):
+            return
+    names = ", ".join(f"{{{name}}}" for name in sorted(allowed)) or "nothing"
+    raise CarlError(f"{source}: {key} may hold {names} in braces.")

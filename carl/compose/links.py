@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 PREVIEW_TOKEN = "preview"
 _WEB = re.compile(r"https?://[^\s/?#\\]", re.IGNORECASE)
+_LONGEST_PICTURE_URL = 2000
 _TAGS = {"utm_source": "carl", "utm_medium": "email", "utm_campaign": "reorder"}
 
 
@@ -24,3 +25,17 @@ def tagged(url: str, section: str) -> str:
     present = {pair.partition("=")[0] for pair in query.split("&")}
     tags = [f"{name}={value}" for name, value in (_TAGS | {"utm_content": section}).items() if name not in present]
     return f"{path}?{'&'.join(filter(None, [query, *tags]))}{mark}{fragment}"
+
+
+def picture_url(url: str | None) -> str | None:
+    """As `web_url`, but without SVG, which Gmail shows as a broken picture."""
+    url = web_url(url)
+    return url if url and len(url) <= _LONGEST_PICTURE_URL and not _has_suffix(url, ".svg", ".svgz") else None
+
+
+def outlook_shows(url: str) -> bool:
+    return not _has_suffix(url, ".webp", ".avif")
+
+
+def _has_suffix(url: str, *suffixes: str) -> bool:
+    return re.split(r"[?#]", url)[0].lower().endswith(suffixes)

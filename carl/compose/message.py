@@ -36,7 +36,7 @@ class Composer:
 
     def compose(self, mail: Mail, products: Mapping[str, Product], now: datetime) -> Envelope:
         """`products` holds the mail's items and, where known, the products that they are recommended because of."""
-        values = self._content.values(mail, products)
+        values = self._content.values(mail, products, now)
         recipient = headers.wire_address(mail.email)
         values["subject"] = one_line(self._templates.render("mail/subject.txt", values), 200)
         fields = {

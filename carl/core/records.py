@@ -1,6 +1,7 @@
 """A mail and its parts, as they pass between stages. Nothing here needs pandas."""
 
 from dataclasses import dataclass
+from datetime import date
 from enum import StrEnum
 from typing import Any
 
@@ -43,6 +44,12 @@ class Product:
     description: str | None
     price: float | None
     available: bool
+    hidden: bool = False  # Not to be named at all, not even as a reason.
+    sale_price: float | None = None
+    sale_from: date | None = None
+    sale_until: date | None = None
+    currency: str | None = None
+    as_of: date | None = None  # The date of the shop's latest data on it.
 
 
 @dataclass(frozen=True, slots=True)
