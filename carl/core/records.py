@@ -1,5 +1,6 @@
 """A mail and its parts, as they pass between stages. Nothing here needs pandas."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
@@ -23,6 +24,10 @@ class Item:
     section: Section
     product_id: str
     because_of: str | None = None
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> "Item":
+        return cls(stored["slot"], Section(stored["section"]), stored["product_id"], stored["because_of"])
 
     def stored(self) -> dict[str, Any]:
         return {
