@@ -11,6 +11,7 @@ from carl.core.delivery import QueuedMail
 from carl.core.reasons import Reason
 from carl.core.records import Arm
 from carl.learning.arrays import Array
+from carl.settings import Settings
 
 QUIET_DAYS = 7  # After an order.
 GAP_DAYS = 28  # Between two mails to an address.
@@ -47,7 +48,9 @@ def decide(customers: pd.DataFrame, day: date, with_content: Callable[[pd.DataFr
     return reasons
 
 
-def cancel_reason(queued: QueuedMail, day: date, orders_before: date) -> Reason | None:
+def cancel_reason(
+    queued: QueuedMail, day: date, orders_before: date, settings: Settings | None = None
+) -> Reason | None:
     """The last check: why a queued mail must not go after all."""
     if queued.barred:
         return bar_reason(queued.barred)

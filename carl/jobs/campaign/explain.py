@@ -35,7 +35,7 @@ def _decision(planner: Planner, customer_id: str) -> list[str]:
     customer = decided.to_dict("index")[customer_id]
     if (reason := customer["reason"]) != Reason.DUE:
         when = f"; it falls due on {customer['send_on']:%Y-%m-%d}" if reason == Reason.NOT_DUE else ""
-        return [f"No mail on {planner.day}: {phrase(reason)}{when}."]
+        return [f"No mail on {planner.day}: {phrase(reason, planner.workspace.settings.timing)}{when}."]
     titles = planner.content.catalogue.products["title"]
     opening = (
         f"A {'newsletter' if customer['arm'] == Arm.NEWSLETTER else 'mail'} is due on {planner.day}, and it shows:"

@@ -141,6 +141,7 @@ def _row(planner: Planner, customer: Any, rehearsal: bool) -> dict[str, Any]:
         "arm": customer.arm,
         "holdout_share": shares.holdout,
         "newsletter_share": shares.newsletter,
+        "variant_share": shares.variant,
         "planned_on": planner.day,
         "expected_on": customer.expected_on.date(),
         "last_order_on": customer.last_order_on.date(),

@@ -1,12 +1,20 @@
-"""The planned mails."""
+"""The planned mails, and what the shop has said of mails that are still to be planned."""
+
+from typing import Any
 
 from sqlalchemy import JSON, Boolean, Column, Date, Double, Index, Integer, Table, Text, text
+from sqlalchemy.engine.default import DefaultExecutionContext
 
 from carl.store.tables.base import Id, Instant, Serial, metadata
 
 _QUEUED = text("state = 'queued'")
 _SENDING = text("state = 'sending'")
 _OPEN = text("state IN ('queued', 'sending') AND NOT rehearsal")
+
+
+def _planned_on(context: DefaultExecutionContext) -> Any:
+    return context.get_current_parameters()["planned_on"]  # type: ignore[no-untyped-call]
+
 
 mails = Table(
     "mails",
@@ -19,7 +27,10 @@ mails = Table(
     Column("arm", Text, nullable=False),
     Column("holdout_share", Double, nullable=False),  # The shares in force when the arm was assigned.
     Column("newsletter_share", Double, nullable=False),
-    Column("planned_on", Date, nullable=False, index=True),
+    Column("variant_share", Double, nullable=False, default=0),
+    Column("planned_on", Date, nullable=False, index=True),  # When it was first planned, if it was planned again.
+    Column("send_on", Date, nullable=False, default=_planned_on),  # The first day on which it may go.
+    Column("approved", Boolean, nullable=False, default=False),
     Column("expected_on", Date, nullable=False),
     Column("last_order_on", Date, nullable=False),
     Column("items", JSON, nullable=False),
@@ -30,7 +41,7 @@ mails = Table(
     Column("reason", Text),
     Column("attempts", Integer, nullable=False),
     Column("tried_at", Instant, nullable=False),  # The epoch until the first try.
-    Column("mailed_on", Date),  # Starts the gap to the address's next mail: sending, sent, unknown or held out.
+    Column("mailed_on", Date),  # Set if it has used up its cycle: sending, sent, unknown, held out or skipped.
     Column("sent_at", Instant),
     Column("relay_reply", Text),  # Holds the relay's own id for the message, which its reports may quote.
     Index("mails_cycle_uq", "customer_id", "cycle", "rehearsal", unique=True),
@@ -38,4 +49,14 @@ mails = Table(
     Index("mails_queued_ix", "tried_at", "mail_id", postgresql_where=_QUEUED, sqlite_where=_QUEUED),
     Index("mails_sending_ix", "tried_at", postgresql_where=_SENDING, sqlite_where=_SENDING),
     sqlite_autoincrement=True,
+)
+
+approvals = Table(
+    "approvals",
+    metadata,
+    Column("customer_id", Id, primary_key=True),
+    Column("cycle", Id, primary_key=True),
+    Column("skipped", Boolean, nullable=False),  # Else approved.
+    Column("items", JSON, nullable=False),  # What the shop was shown.
+    Column("expected_on", Date, nullable=False),  # It lapses after this day.
 )
