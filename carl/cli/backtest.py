@@ -17,6 +17,7 @@ class Experiment(StrEnum):
     TIMING = "timing"
     SALEABILITY = "saleability"
     NEW_PRODUCTS = "new-products"
+    REPLENISH = "replenish"
     REMINDERS = "reminders"
 
 

@@ -1,7 +1,7 @@
 """A shop's history in memory, and its split by time."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Any
 
@@ -21,6 +21,21 @@ class History:
     purchases: Purchases
     sales: Sales
     events: Events
+
+    @property
+    def end(self) -> date:
+        """The day after the last purchase."""
+        last: date = self.purchases["day"].max().date()
+        return last + timedelta(1)
+
+    def all_available(self) -> Catalogue:
+        """What is out of stock today was on offer once, and the shop's data does not say until when."""
+        return replace(self.catalogue, products=self.catalogue.products.assign(available=True))
+
+    def purchases_between(self, since: date, until: date) -> Purchases:
+        """The purchases of catalogue products from one morning to another."""
+        rows = self.purchases[self.purchases["day"].between(pd.Timestamp(since), pd.Timestamp(until), "left")]
+        return rows[rows["product_id"].isin(self.catalogue.products.index)]
 
     def purchases_on(self, day: date, customer_ids: Collection[str]) -> Purchases:
         """These customers' purchases as they were known that morning, without any later return."""

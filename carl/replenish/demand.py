@@ -21,8 +21,7 @@ class Demand:
 
     def __init__(self, lines: Lines) -> None:
         self._lines, self._order_ages = lines, lines.orders[1]
-        self.family_of, families = pd.factorize(lines.catalogue.products["family"])
-        self._family, self._families = self.family_of[lines.product], len(families)
+        self._family, self._families = lines.family_of[lines.product], lines.family_of.max(initial=-1) + 1
 
     @cached_property
     def repeat_rate(self) -> Array:
@@ -36,7 +35,7 @@ class Demand:
         repeats = orders * (lines.last - lines.first) / later.clip(min=1)
         rate = shrink(repeats.sum(), orders.sum(), np.array(_UNKNOWN_RATE))
         category_of = pd.factorize(lines.catalogue.products["category"], use_na_sentinel=False)[0]
-        for group_of in (category_of, self.family_of):
+        for group_of in (category_of, self._lines.family_of):
             group = group_of[lines.product[lines.first]]
             totals = (np.bincount(group, amounts, len(group_of))[group_of] for amounts in (repeats, orders))
             rate = shrink(next(totals), next(totals), rate)
@@ -50,7 +49,7 @@ class Demand:
         found = {
             "repeat rate": self.repeat_rate,
             "price": lines.catalogue.products["price"].to_numpy(float),
-            "usual quantity": np.exp(quantity)[self.family_of],
+            "usual quantity": np.exp(quantity)[self._lines.family_of],
             "share of the week's orders": self._share(0, 7),
             "share of the month's orders": self._share(0, PERIOD),
             "trend over days": _ratio(self._fading_share(3), usual),
@@ -63,7 +62,7 @@ class Demand:
     def change_since(self, product: Array, ago: Array) -> Array:
         """These products' demand now against that of so many days ago, which tells when a season has ended."""
         shares = self._shares_by_period
-        then = shares[self.family_of[product], (ago // PERIOD).clip(max=shares.shape[1] - 1)]
+        then = shares[self._lines.family_of[product], (ago // PERIOD).clip(max=shares.shape[1] - 1)]
         return _ratio(self._share(0, PERIOD // 2)[product], then)
 
     @cached_property
@@ -84,7 +83,7 @@ class Demand:
         return self._weighted_share(*(fading(ago, half_life) for ago in (self._lines.ago, self._order_ages)))
 
     def _weighted_share(self, lines: Array, orders: Array) -> Array:
-        sold: Array = np.bincount(self._family, lines, self._families)[self.family_of]
+        sold: Array = np.bincount(self._family, lines, self._families)[self._lines.family_of]
         return sold / (orders.sum() or np.nan)
 
 

@@ -2,20 +2,19 @@
 
 from datetime import timedelta
 
-import pandas as pd
-
+from carl.learning.arrays import Array
 from carl.replenish import lists
 from carl.replenish.demand import Demand
 from carl.replenish.lines import Lines
 from carl.replenish.lists import LEAST_CHANCE
 
 
-def explain(lines: Lines, demand: Demand, scored: pd.DataFrame, top: int) -> list[str]:
+def explain(lines: Lines, demand: Demand, chances: Array, top: int) -> list[str]:
     """Sentences about the only customer in `lines`."""
-    if scored.empty:
+    if not len(lines):
         return ["They have bought nothing from the catalogue, so there is nothing to order again."]
-    sentences, products = [_overview(scored)], lines.catalogue.products
-    listed = lists.products(lines, scored, top)
+    sentences, products = [_overview(lines)], lines.catalogue.products
+    listed = lists.ranked(lines, chances, top)
     for product_id, chance in zip(listed["product_id"], listed["chance"], strict=True):
         product = products.index.get_loc(product_id)
         verdict = "" if chance >= LEAST_CHANCE else ", too low for a mail"
@@ -27,11 +26,12 @@ def explain(lines: Lines, demand: Demand, scored: pd.DataFrame, top: int) -> lis
     return sentences
 
 
-def _overview(scored: pd.DataFrame) -> str:
-    left_out = {"returned": (~scored["kept"]).sum(), "not available": (scored["kept"] & ~scored["available"]).sum()}
+def _overview(lines: Lines) -> str:
+    kept = lines.pair_kept
+    left_out = {"returned": (~kept).sum(), "not available": (kept & ~lines.pair_available).sum()}
     counts = " and ".join(f"{count:,} {why}" for why, count in left_out.items() if count)
     return (
-        f"They have bought {len(scored):,} product{'s' * (len(scored) > 1)}{f' ({counts})' if counts else ''}. "
+        f"They have bought {len(kept):,} product{'s' * (len(kept) > 1)}{f' ({counts})' if counts else ''}. "
         f"A mail offers one again if the chance that they buy it, should they order in the next four weeks, "
         f"is {LEAST_CHANCE:.0%} or more."
     )

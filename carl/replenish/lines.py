@@ -77,6 +77,20 @@ class Lines:
         """The line of each pair's last purchase."""
         return np.flatnonzero(np.diff(self.pair, append=-1))
 
+    @property
+    def pair_kept(self) -> Array:
+        return self.by_pair(self.kept) > 0
+
+    @property
+    def pair_available(self) -> Array:
+        available: Array = self.catalogue.products["available"].to_numpy(bool)[self.product[self.last]]
+        return available
+
+    @cached_property
+    def family_of(self) -> Array:
+        """A number for each product of the catalogue, which variants of one parent share."""
+        return pd.factorize(self.catalogue.products["family"])[0]
+
     @cached_property
     def order_counts(self) -> Array:
         """By customer."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from carl.core import progress
 from carl.core.errors import CarlError
-from carl.evaluate import lerche, new_products, reminders, results, saleability, timing
+from carl.evaluate import lerche, new_products, reminders, replenish, results, saleability, timing
 from carl.evaluate.history import History
 from carl.jobs.models.catalogue import load_catalogue
 from carl.jobs.workspace import Workspace
@@ -22,6 +22,7 @@ EXPERIMENTS = {
     "timing": [timing.backtest],
     "saleability": [saleability.backtest],
     "new-products": [new_products.backtest],
+    "replenish": [replenish.backtest],
     "reminders": [reminders.backtest, lerche.backtest],
 }
 _SALES, _BROWSING = timedelta(days=5 * 365), timedelta(days=365)

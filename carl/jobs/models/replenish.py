@@ -13,6 +13,7 @@ from carl.core.sections import PLACES
 from carl.jobs.models.catalogue import load_catalogue
 from carl.jobs.models.train import Trainer, current_model
 from carl.jobs.workspace import Workspace
+from carl.learning.arrays import Array
 from carl.learning.sampling import stable_sample
 from carl.replenish import lists
 from carl.replenish.demand import Demand
@@ -35,15 +36,15 @@ class Replenisher:
 
     def products(self, customer_ids: list[str], top: int) -> pd.DataFrame:
         """customer_id, rank, product_id and chance, however unlikely."""
-        return lists.products(*self._scored(customer_ids), top)
+        return lists.ranked(*self._scored(customer_ids), top)
 
     def wanted(self, customer_ids: list[str], top: int) -> pd.DataFrame:
         """The same, but only what is likely enough for a mail."""
-        return lists.wanted(*self._scored(customer_ids), top)
+        return lists.wanted(self.products(customer_ids, top))
 
     def explain(self, customer_id: str) -> list[str]:
-        lines, scored = self._scored([customer_id])
-        sentences = explain(lines, self._demand, scored, PLACES)
+        lines, chances = self._scored([customer_id])
+        sentences = explain(lines, self._demand, chances, PLACES)
         if len(lines) and self.model is None:
             sentences.append("No replenish model is trained yet, so the chances come from repeat rates alone.")
         return sentences
@@ -53,7 +54,7 @@ class Replenisher:
         progress.step("Reading what customers order again")
         return Demand(_sample(self._workspace, self._day, self._catalogue))
 
-    def _scored(self, customer_ids: list[str]) -> tuple[Lines, pd.DataFrame]:
+    def _scored(self, customer_ids: list[str]) -> tuple[Lines, Array]:
         with self._workspace.reading() as db:
             lines = Lines.of(history.purchases(db, customer_ids, self._day), self._catalogue, self._day)
         return lines, lists.chances(lines, self._demand, self.model or StandIn())
