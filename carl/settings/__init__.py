@@ -27,7 +27,7 @@ from carl.settings.remind import RemindSettings
 from carl.settings.report import ReportSettings
 from carl.settings.rules import RuleSettings
 from carl.settings.sources import FeatureSettings, FileSettings, SyncSettings
-from carl.settings.timing import TimingSettings
+from carl.settings.timing import CalendarSettings, TimingSettings
 
 SETTINGS_FILE = "carl.toml"
 SECRET_FILE = "secret"
@@ -51,6 +51,7 @@ class Settings(BaseSettings):
     features: FeatureSettings = FeatureSettings()
     sync: SyncSettings = SyncSettings()
     timing: TimingSettings = TimingSettings()
+    calendar: CalendarSettings = CalendarSettings()
     recommend: RecommendSettings = RecommendSettings()
     remind: RemindSettings = RemindSettings()
     bounces: BounceSettings = BounceSettings()
