@@ -57,6 +57,7 @@ def test_another_worker_sees_what_was_stored_and_the_rest_of_the_file_stays(work
         *((name, "x", "cannot be stored") for name in ("mail.url", "links.secret", "shop.logo_url", "sync.folder")),
         *((name, {}, "cannot be stored") for name in ("mail", "shop", "mail.headers", "sync.queries")),
         ("shop.color", "blue", "must look like"),
+        ("words.en.greeting", "{name.__class__}", "may hold {name} in braces"),
         ("timing.flor", 0.1, "no setting timing.flor"),
         ("experiment.holdout", 2, "less than or equal to 1"),
         ("rules.leave_out", [{"E-Mail": "ann@example.com"}], "cannot name people"),

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from carl import settings as configuration
-from carl.compose.language import Languages
+from carl.compose.message import Composer
 from carl.core.columns import bare
 from carl.core.errors import CarlError
 from carl.jobs.workspace import Workspace
@@ -108,8 +108,8 @@ def _checked(workspace: Workspace, layers: Layers, values: Values) -> Settings:
     settings = configuration.build(layers)
     if "rules.leave_out" in values:
         _refuse_people(configuration.value(configuration.plain(settings), "rules.leave_out"))
-    if any(name.startswith("words.") for name in values):
-        Languages(workspace.home, settings.shop.language)
+    if any(name.startswith(("words.", "variant.")) for name in values):
+        Composer(settings, workspace.home)  # It checks the keys, and what stands in braces.
     return settings
 
 
