@@ -19,7 +19,7 @@ from carl.jobs.feedback.links import follow, record_clicks
 from carl.jobs.workspace import Workspace
 from carl.store.clicks import Click, Link
 
-_CLICKS = {Section.NEW: 0.08, Section.SUGGESTED: 0.08, Section.REMINDER: 0.11, Section.POPULAR: 0.03}  # For each link.
+_CLICKS = dict.fromkeys(Section, 0.08) | {Section.REMINDER: 0.11, Section.POPULAR: 0.03}  # For each link.
 _NOTICES = {Verdict.HARD_BOUNCE: 0.008, Verdict.UNSUBSCRIBE: 0.005}
 _SCANNED = 0.1
 _BUYS = 0.55  # A visitor places an order that they would not have placed otherwise.
