@@ -45,7 +45,7 @@ def remember_shop(db: Connection, values: Mapping[str, Any]) -> None:
 
 def record(db: Connection, now: datetime, by: str, old: dict[str, Any], new: dict[str, Any]) -> Change:
     add = setting_changes.insert().values(changed_at=now, changed_by=by, old_values=old, new_values=new)
-    return Change(*db.execute(add.returning(setting_changes)).one())
+    return Change(db.execute(add.returning(setting_changes.c.change_id)).scalar_one(), now, by, old, new)
 
 
 def changes(db: Connection, below: int | None = None, most: int | None = None) -> list[Change]:
