@@ -20,7 +20,8 @@ _NARROWEST = 2000  # Some tables have a column for each peer.
 class Baskets:
     """One row for each customer and product that they bought, by customer and then latest first.
 
-    `days_ago` is for their latest purchase of it, and `first_days_ago` for their first.
+    `days_ago` is for their latest purchase of it, and `first_days_ago` for their first. `kept` is false if they
+    returned it each time.
     """
 
     customer_ids: pd.Index
@@ -28,6 +29,7 @@ class Baskets:
     product: Array
     days_ago: Array
     first_days_ago: Array
+    kept: Array
 
     @classmethod
     def of(cls, purchases: Purchases, market: Market) -> "Baskets":
@@ -44,7 +46,9 @@ class Baskets:
         latest = np.flatnonzero(np.diff(np.maximum.accumulate(pair), prepend=-1))
         first = days_ago[latest]
         np.maximum.at(first, pair, days_ago)
-        return cls(pd.Index(customer_ids, dtype="str"), customer[latest], product[latest], days_ago[latest], first)
+        kept = np.bincount(pair, purchases["kept"].to_numpy()[seen][order], len(latest)) > 0
+        ids = pd.Index(customer_ids, dtype="str")
+        return cls(ids, customer[latest], product[latest], days_ago[latest], first, kept)
 
     def __len__(self) -> int:
         return len(self.customer_ids)
@@ -62,11 +66,17 @@ class Baskets:
         days: Array = self.days_ago[self.starts[:-1]]
         return days
 
+    @cached_property
+    def liked(self) -> "Baskets":
+        """Only what they kept, which is what shows their taste. Some customers may be left with no rows."""
+        columns = self.customer, self.product, self.days_ago, self.first_days_ago, self.kept
+        return Baskets(self.customer_ids, *(column[self.kept] for column in columns))
+
     def take(self, customers: Array) -> "Baskets":
         """Only these customers, given by number and in order."""
         customer, place = spread(self.sizes[customers])
         rows = self.starts[customers][customer] + place
-        columns = self.product[rows], self.days_ago[rows], self.first_days_ago[rows]
+        columns = self.product[rows], self.days_ago[rows], self.first_days_ago[rows], self.kept[rows]
         return Baskets(self.customer_ids[customers], customer, *columns)
 
     def latest(self, days_ago: Array, within: int, most: int) -> "Baskets":

@@ -1,5 +1,6 @@
 """The new products on offer, and each bought product's candidates among them."""
 
+from collections.abc import Collection
 from functools import cached_property
 from hashlib import sha256
 from io import BytesIO
@@ -7,7 +8,7 @@ from io import BytesIO
 import numpy as np
 import pandas as pd
 
-from carl.learning.arrays import Array, batches, spread
+from carl.learning.arrays import Array, batches, best, spread
 from carl.recommend.baskets import Baskets
 from carl.recommend.gower import Gower
 from carl.recommend.market import Market
@@ -18,17 +19,23 @@ _CELLS = 1_000_000
 
 
 class CandidateIndex:
-    """The new families in stock are the candidates. They are numbered from the most saleable, who so wins a tie."""
+    """The families to choose from, numbered from the most saleable down, so that the more saleable wins a tie.
 
-    def __init__(self, market: Market, saleability: Array, settings: RecommendSettings) -> None:
-        self.market, self.settings = market, settings
-        families = market.new_families
+    They are those of the `offered` products, by default the new ones in stock.
+    """
+
+    def __init__(
+        self, market: Market, saleability: Array, settings: RecommendSettings, offered: Array | None = None
+    ) -> None:
+        self.market, self.settings, self._by_family = market, settings, saleability
+        offered = market.on_offer if offered is None else offered
+        families = np.unique(market.family_of[offered])
         self.families = families[np.argsort(-saleability[families], kind="stable")]
         self.saleability = saleability[self.families]
         candidates = np.full(len(market.families), -1)
         candidates[self.families] = np.arange(len(self))
-        self.candidate_of = candidates[market.family_of]  # By product; -1 for one that is not new.
-        self._variants = market.on_offer[np.argsort(self.candidate_of[market.on_offer], kind="stable")]
+        self.candidate_of = candidates[market.family_of]  # By product; -1 for one whose family is not offered.
+        self._variants = offered[np.argsort(self.candidate_of[offered], kind="stable")]
         self._sizes = np.bincount(self.candidate_of[self._variants], minlength=len(self))
         self._starts = np.cumsum(self._sizes) - self._sizes
         # Twice n, because a customer's n are counted among the families that they have not bought.
@@ -38,6 +45,16 @@ class CandidateIndex:
 
     def __len__(self) -> int:
         return len(self.families)
+
+    def of(self, product_ids: Collection[str]) -> "CandidateIndex":
+        """An index of those of these products that can be ordered, however old they are."""
+        products = self.market.catalogue.products
+        offered = np.flatnonzero(products.index.isin(product_ids) & products["available"])
+        return CandidateIndex(self.market, self._by_family, self.settings, offered)
+
+    @cached_property
+    def just_launched(self) -> "CandidateIndex":
+        return CandidateIndex(self.market, self._by_family, self.settings, self.market.just_launched)
 
     def owned(self, baskets: Baskets) -> Array:
         """By customer and candidate: has any variant been bought?"""
@@ -51,7 +68,7 @@ class CandidateIndex:
         Gives, by customer and candidate, G to the nearest bought product that lists it, or NO_CANDIDATE; and, by
         customer, the highest G that a bought product can have to a family that it does not list.
         """
-        n, owned = self.settings.candidates, self.owned(baskets)
+        n, owned, baskets = self.settings.candidates, self.owned(baskets), baskets.liked
         listed, unlisted = np.full(owned.shape, NO_CANDIDATE, np.float32), np.zeros(len(baskets), np.float32)
         rows, depth = np.arange(len(baskets.product) if len(self) else 0), self._neighbours.shape[1]
         while len(rows):
@@ -71,9 +88,10 @@ class CandidateIndex:
         return listed, unlisted
 
     def match(self, baskets: Baskets, customer: Array, candidate: Array) -> pd.DataFrame:
-        """For pairs of a customer and a candidate: the nearest variant, the bought product that it is nearest to,
-        their G, and the mean G over all variants and bought products.
+        """For pairs of a customer and a candidate: the variant that is nearest to a kept product, that G, and the
+        mean G over all variants and kept products.
         """
+        baskets = baskets.liked
         sizes = baskets.sizes[customer] * self._sizes[candidate]
         found = []
         for part in batches(sizes, _CELLS // 10):
@@ -85,14 +103,25 @@ class CandidateIndex:
             firsts = np.flatnonzero(place == 0)
             peaks = np.flatnonzero(similarity == np.maximum.reduceat(similarity, firsts)[pair])
             rows = peaks[peaks.searchsorted(firsts)]  # Of equals, the latest purchase.
-            nearest = {"product": variant[rows], "bought": bought[rows], "G": similarity[rows]}
+            nearest = {"product": variant[rows], "G": similarity[rows]}
             found.append(pd.DataFrame(nearest | {"mean_G": np.bincount(pair, similarity) / sizes[part]}))
         return pd.concat(found, ignore_index=True)
+
+    def reasons(self, baskets: Baskets, customer: Array, product: Array) -> Array:
+        """For pairs of a customer and a product: the nearest kept product that a reader sees as alike, or -1."""
+        liked = baskets.liked
+        pair, row = self.market.likeness.pairs(customer, product, liked.customer, liked.product)
+        order = np.lexsort((row, pair))  # Of equals, the latest purchase.
+        pair, bought = pair[order], liked.product[row[order]]
+        nearest = best(pair, self._gower.between(bought, product[pair]).round(12), 1)
+        found = np.full(len(product), -1)
+        found[pair[nearest]] = bought[nearest]
+        return found
 
     @cached_property
     def fingerprint(self) -> str:
         """Covers all that the neighbours depend on, so that stored ones are used only where they are still right."""
-        features = self.market.catalogue.features
+        features = self.market.catalogue.features.assign(title=self.market.catalogue.products["title"])
         shape = sorted(self.settings.weights.items()), features.dtypes.astype(str).to_dict(), self._neighbours.shape
         arrays = pd.util.hash_pandas_object(features).to_numpy(), self._variants, self._starts
         return sha256(b"|".join([repr(shape).encode(), *(array.tobytes() for array in arrays)])).hexdigest()
@@ -111,7 +140,7 @@ class CandidateIndex:
 
     @cached_property
     def _gower(self) -> Gower:
-        return Gower(self.market.catalogue.features, self.settings.weights)
+        return Gower(self.market.catalogue.features, self.settings.weights, self.market.titles)
 
     def _nearest(self, products: Array, depth: int) -> tuple[Array, Array]:
         if depth > self._neighbours.shape[1]:  # Few customers have bought enough to need these, so they are not kept.

@@ -1,4 +1,4 @@
-"""Gower's similarity G: equations 1 to 3 of Pichl et al."""
+"""Gower's similarity G: equations 1 to 3 of Pichl et al., with the title's words as one more feature."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -9,7 +9,10 @@ import numpy as np
 import pandas as pd
 
 from carl.learning.arrays import Array, places
+from carl.recommend.words import Sparse, dots
 
+TITLE = "title"
+TITLE_WEIGHT = 4.0  # It leads where a shop has a few other features, and not where it has a dozen.
 _BLOCK = 150_000  # Pairs at a time: few enough to stay in the processor's cache.
 
 
@@ -30,18 +33,27 @@ class _Side:
 
 
 class Gower:
-    """G between products, which are named by their row in `features`. With no feature in common it is 0."""
+    """G between products, which are named by their row in `features`. With no feature in common it is 0.
 
-    def __init__(self, features: pd.DataFrame, weights: Mapping[str, float]) -> None:
+    `titles` has a unit vector of words for each product. Their cosine is a feature, which a title without words lacks.
+    """
+
+    def __init__(self, features: pd.DataFrame, weights: Mapping[str, float], titles: Sparse | None = None) -> None:
         weighted = [(float(weights.get(name, 1)), features[name]) for name in sorted(features.columns)]
         weighted = [(weight, values) for weight, values in weighted if weight > 0]
         self._numeric = [(weight, values.hasnans) for weight, values in weighted if values.dtype.kind == "f"]
-        self._always_known = sum(weight for weight, values in weighted if not values.hasnans)
-        self._left, self._right = (_encode(weighted, len(features), side) for side in (0, 1))
+        gaps = [(weight, values.isna().to_numpy()) for weight, values in weighted]
+        self._titles = None
+        if titles is not None and titles.nnz and (title_weight := weights.get(TITLE, TITLE_WEIGHT)):
+            self._titles = titles * np.sqrt(title_weight)  # So their dot product is the weighted cosine.
+            gaps.append((title_weight, np.diff(titles.indptr) == 0))
+        self._always_known = sum(weight for weight, missing in gaps if not missing.any())
+        self._left, self._right = (_encode(weighted, gaps, len(features), side) for side in (0, 1))
 
     def between(self, left: Array, right: Array) -> Array:
         """G for pairs of products."""
-        return self._compare(self._left.take(left, np.float64), self._right.take(right, np.float64), left.shape)
+        total = np.zeros(left.shape) if self._titles is None else dots(self._titles, left, right)
+        return self._compare(self._left.take(left, np.float64), self._right.take(right, np.float64), total).clip(max=1)
 
     def nearest(self, products: Array, among: Array, starts: Array, n: int) -> tuple[Array, Array]:
         """For each product, the n most similar groups and their G, best first, in single precision.
@@ -52,36 +64,41 @@ class Gower:
         n = min(n, len(starts))
         groups, similarity = np.empty((len(products), n), np.int32), np.empty((len(products), n), np.float32)
         right, step = self._right.take(among[None, :], np.float32), _BLOCK // max(len(among), 1) + 1
+        their_titles = None if self._titles is None else self._titles[among].T.tocsr().astype(np.float32)
         for first in range(0, len(products) if n else 0, step):
             rows = slice(first, first + step)
-            left = products[rows, None]
-            block = self._compare(self._left.take(left, np.float32), right, (len(left), len(among)))
+            if self._titles is None:
+                total = np.zeros((len(products[rows]), len(among)), np.float32)
+            else:
+                total = (self._titles[products[rows]].astype(np.float32) @ their_titles).toarray()
+            block = self._compare(self._left.take(products[rows, None], np.float32), right, total)
             if len(starts) < len(among):
                 block = np.maximum.reduceat(block, starts, axis=1)
             groups[rows], similarity[rows] = _largest(block, n)
         return groups, similarity
 
-    def _compare(self, left: _Side, right: _Side, shape: tuple[int, ...]) -> Array:
-        dtype = left.numbers.dtype
-        total = np.full(shape, sum(weight for weight, _ in self._numeric), dtype)
+    def _compare(self, left: _Side, right: _Side, total: Array) -> Array:
+        """`total` comes with the titles' part of the sum, and is changed in place."""
+        total += sum(weight for weight, _ in self._numeric)
         for (weight, gaps), ours, theirs in zip(self._numeric, left.numbers, right.numbers, strict=True):
             distance = ours - theirs
             np.abs(distance, out=distance)
             total -= distance.clip(0, weight, out=distance) if gaps else distance
         _add_matches(total, left.factors, right.factors)
         # Where nothing is known on both sides the total is 0, and any divisor but 0 will do.
-        divisor = np.full(shape if left.known else (), self._always_known or 1e-30, dtype)
+        divisor = np.full(total.shape if left.known else (), self._always_known or 1e-30, total.dtype)
         _add_matches(divisor, left.known, right.known)
         total /= divisor
         return total
 
 
-def _encode(weighted: "list[tuple[float, pd.Series]]", size: int, side: int) -> _Side:
+def _encode(weighted: "list[tuple[float, pd.Series]]", gaps: list[tuple[float, Array]], size: int, side: int) -> _Side:
     numbers, factors, known = [], defaultdict(list), defaultdict(list)
-    for weight, values in weighted:
-        missing = values.isna().to_numpy()
+    for weight, missing in gaps:
         if missing.any():
             known[weight].append(np.where(missing, side, 2))
+    for weight, values in weighted:
+        missing = values.isna().to_numpy()
         if values.dtype.kind == "f":
             scaled = (values - values.min()) / (values.max() - values.min() or 1)
             numbers.append(weight * np.where(missing, (-2, 3)[side], scaled))

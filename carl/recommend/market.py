@@ -9,8 +9,11 @@ import pandas as pd
 
 from carl.core.frames import Catalogue, Sales
 from carl.learning.arrays import Array
+from carl.recommend.likeness import Likeness
+from carl.recommend.words import Sparse, Terms, tf_idf, words
 
 YEAR = timedelta(days=365)
+JUST_LAUNCHED = timedelta(days=28)
 OPENING = timedelta(days=90)  # What sold this early in the history was on sale before it began.
 
 
@@ -44,6 +47,19 @@ class Market:
     @cached_property
     def family_of(self) -> Array:
         return self.families.get_indexer(pd.Index(self.catalogue.products["family"]))
+
+    @cached_property
+    def title_words(self) -> Terms:
+        return words(self.catalogue.products["title"])
+
+    @cached_property
+    def titles(self) -> Sparse:
+        """Each product's title as a TF-IDF vector."""
+        return tf_idf(self.title_words, len(self.catalogue.products))
+
+    @cached_property
+    def likeness(self) -> Likeness:
+        return Likeness(self.catalogue)
 
     def sold(self, measure: str, since: date, until: date) -> Array:
         """Each family's total from one morning to another."""
@@ -94,6 +110,12 @@ class Market:
     def on_offer(self) -> Array:
         """The new products that can be ordered. A new size of an old product is not new."""
         return np.flatnonzero(self.launches["new"].to_numpy()[self.family_of] & self.catalogue.products["available"])
+
+    @cached_property
+    def just_launched(self) -> Array:
+        """Those on offer that are known to have been launched in the last four weeks."""
+        recent = self.launches["sure"] & (self.launches["age"] <= JUST_LAUNCHED.days)
+        return self.on_offer[recent.to_numpy()[self.family_of[self.on_offer]]]
 
     @cached_property
     def new_families(self) -> Array:

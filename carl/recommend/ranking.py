@@ -22,6 +22,17 @@ def new_products(index: CandidateIndex, baskets: Baskets, top: int, strategy: St
     )
 
 
+def just_launched(index: CandidateIndex, baskets: Baskets, top: int) -> pd.DataFrame:
+    """The products of the last four weeks for which there is a reason, ranked by the blend."""
+    return new_products(index.just_launched, baskets, top, _with_reasons)
+
+
+def _with_reasons(index: CandidateIndex, baskets: Baskets, top: int) -> pd.DataFrame:
+    found = blend(index, baskets, top + index.settings.candidates)
+    found = found[index.reasons(baskets, found["customer"].to_numpy(), found["product"].to_numpy()) >= 0]
+    return found[places(found["customer"].to_numpy()) < top]
+
+
 def blend(index: CandidateIndex, baskets: Baskets, top: int) -> pd.DataFrame:
     """The candidates by w1·G + w2·s, with G to the nearest bought product."""
 
@@ -50,6 +61,7 @@ def _nth_highest(customer: Array, scores: Array, n: int, customers: int) -> Arra
 
 def _named(index: CandidateIndex, baskets: Baskets, found: pd.DataFrame) -> pd.DataFrame:
     product_ids, candidate = index.market.catalogue.products.index, found["candidate"].to_numpy()
+    reasons = index.reasons(baskets, found["customer"].to_numpy(), found["product"].to_numpy())
     columns = {
         "customer_id": baskets.customer_ids[found["customer"].to_numpy()],
         "rank": places(found["customer"].to_numpy()) + 1,
@@ -57,7 +69,7 @@ def _named(index: CandidateIndex, baskets: Baskets, found: pd.DataFrame) -> pd.D
         "score": found["score"].to_numpy(),
         "similarity": found["G"].to_numpy(),
         "saleability": index.saleability[candidate],
-        "because_of": product_ids[found["bought"].to_numpy()],
+        "because_of": product_ids[reasons].where(reasons >= 0),
         "surely_new": index.market.launches["sure"].to_numpy()[index.families[candidate]],
     }
     return pd.DataFrame(columns)

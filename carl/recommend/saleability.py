@@ -1,4 +1,4 @@
-"""Saleability s: the chance that a product passes the turnover threshold in the season 14 days ahead."""
+"""Saleability s: how near a product will come to the turnover threshold in the season 14 days ahead."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -60,7 +60,7 @@ class SaleabilityLearner:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"label": "reach of first orders"}
 
     def train(self, market: Market, current: StoredModel | None) -> Trained | None:
         """The model learns from the whole window. A second one, fitted without the last part, gives the figures."""
@@ -102,9 +102,9 @@ def fit(found: Examples) -> SaleabilityModel:
         "levels": factors,
     }
     rows = _coded(pd.concat([found.inputs, again.as_if_just_launched().inputs], ignore_index=True), notes)
-    labels, weights = np.concatenate([found.success, again.success]), np.concatenate([found.weights, again.weights])
+    labels, weights = np.concatenate([found.reach, again.reach]), np.concatenate([found.weights, again.weights])
     # Trees give all bestsellers one leaf. Starting them from a smooth curve in sales keeps the top in order.
-    curve = LogisticRegression(fit_intercept=False, max_iter=1000).fit(_terms(rows), labels, weights).coef_[0]
+    curve = _curve(_terms(rows), labels, weights)
     kinds = ["q"] * (rows.shape[1] - len(factors)) + ["c"] * len(factors)
     data = xgboost.DMatrix(
         rows.to_numpy(),
@@ -133,6 +133,16 @@ def _judge(success: Array, chances: Array) -> dict[str, float]:
 
 def _common(values: pd.Series) -> list[str]:
     return values.value_counts().sort_index().nlargest(_LEVELS).index.tolist()
+
+
+def _curve(terms: Array, labels: Array, weights: Array) -> Array:
+    """A logistic regression on labels between 0 and 1: each row is in part a success and in part a failure."""
+    parts = np.concatenate([labels * weights, (1 - labels) * weights])
+    outcomes = np.repeat([1, 0], len(terms))
+    fitted = LogisticRegression(fit_intercept=False, solver="newton-cholesky").fit(
+        np.vstack([terms] * 2), outcomes, parts
+    )
+    return np.asarray(fitted.coef_[0])
 
 
 def _terms(rows: pd.DataFrame) -> Array:

@@ -1,4 +1,4 @@
-"""What saleability learns from: products on past mornings, and whether they succeeded in the season that followed."""
+"""What saleability learns from: products on past mornings, and how they sold in the season that followed."""
 
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -20,7 +20,7 @@ _STEP = timedelta(days=14)
 _MOST_EXAMPLES = 200_000
 _FEWEST_EXAMPLES = 5  # Of successes, and of failures.
 _FEWEST_PASSING = 20  # In a season, or a quarter of a smaller assortment.
-_LARGE_LINE = 0.7  # An order line counts for at most this quantile of the lines' values.
+_LARGE_LINE = 0.3  # An order line counts for at most this quantile of the lines' values.
 _FIRST_DAYS = 5  # Keeps a product's first day from being scaled up to a whole span.
 _HELD_BACK = 0.2
 _NEW_WEIGHT = 3  # s is only ever asked about new products.
@@ -28,7 +28,7 @@ _NEW_WEIGHT = 3  # s is only ever asked about new products.
 
 @dataclass(frozen=True)
 class Examples:
-    """`rows` has each example's `family` (a row of `product_features`), `day` and `success`.
+    """`rows` has each example's `family` (a row of `product_features`), `day` and `reach`.
 
     `sales_features` has a row for each of `rows`.
     """
@@ -41,8 +41,13 @@ class Examples:
         return Examples(self.rows[chosen], self.sales_features[chosen], self.product_features)
 
     @property
+    def reach(self) -> Array:
+        """turnover / (turnover + threshold): a half at the threshold, and in between for a near miss."""
+        return self.rows["reach"].to_numpy()
+
+    @property
     def success(self) -> Array:
-        return np.asarray(self.rows["success"], bool)
+        return self.reach >= 0.5
 
     @property
     def inputs(self) -> pd.DataFrame:
@@ -88,14 +93,14 @@ def examples(market: Market, success_share: float) -> Examples | None:
     days = [market.day - SEASON - back * _STEP for back in range((market.day - SEASON - first) // _STEP + 1)]
     if not days:
         return None
-    steady, rng, rows, sales = _without_bulk(market), np.random.default_rng(0), [], []
+    steady, rng, rows, sales = _from_first_orders(market), np.random.default_rng(0), [], []
     for day in reversed(days):
         then = market.on(day)
         family = market.families.get_indexer(then.families)
         turnover = steady.sold("turnover", day, day + SEASON)[family]
-        success = (turnover >= _threshold(turnover, success_share)) & (turnover > 0)
+        reach = turnover / np.where(turnover > 0, turnover + _threshold(turnover, success_share), 1)
         chosen = rng.random(len(family)) * len(family) * len(days) < _MOST_EXAMPLES
-        rows.append(pd.DataFrame({"family": family, "day": pd.Timestamp(day), "success": success})[chosen])
+        rows.append(pd.DataFrame({"family": family, "day": pd.Timestamp(day), "reach": reach})[chosen])
         sales.append(sales_features(then, success_share)[chosen])
     found = Examples(pd.concat(rows, ignore_index=True), pd.concat(sales, ignore_index=True), product_features(market))
     return found if found.enough else None
@@ -112,12 +117,12 @@ def split_by_time(found: Examples, unseen_from: date = date.min) -> tuple[Exampl
     return found[found.rows["day"] + SEASON <= start], found[found.rows["day"] >= start]
 
 
-def _without_bulk(market: Market) -> Market:
-    """One bulk order makes turnover, but says little about what the next customer wants."""
-    orders, turnover = (market.sales[name].to_numpy() for name in ("orders", "turnover"))
-    lines = (turnover / orders)[turnover > 0]
-    large = np.quantile(lines, _LARGE_LINE) if len(lines) else 0
-    return replace(market, sales=market.sales.assign(turnover=np.minimum(turnover, large * orders)))
+def _from_first_orders(market: Market) -> Market:
+    """The turnover that tells what a customer who lacks a product will want: reorders and bulk are taken out."""
+    sales = market.sales
+    line, reorders = (sales["turnover"] / sales["orders"]).to_numpy(), sales["buyers"] - sales["first_buyers"]
+    large = np.quantile(line[line > 0], _LARGE_LINE) if (line > 0).any() else 0
+    return replace(market, sales=sales.assign(turnover=line.clip(0, large) * (sales["orders"] - reorders)))
 
 
 def _threshold(amounts: Array, share: float) -> float:

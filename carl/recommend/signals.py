@@ -10,6 +10,7 @@ from carl.learning.arrays import Array
 from carl.recommend import seasons, tastes
 from carl.recommend.baskets import Baskets
 from carl.recommend.candidates import CandidateIndex
+from carl.recommend.words import Sparse
 
 LATELY = timedelta(days=56)
 MOST_PEERS = 10_000
@@ -96,10 +97,10 @@ class Signals:
                 :, :length
             ]
             np.put_along_axis(wanted, highest, True, axis=1)
-        customer, candidate = np.nonzero(wanted & ~owned)
+        customer, candidate = np.nonzero(wanted & ~owned & (baskets.liked.sizes > 0)[:, None])
         return customer, candidate
 
-    def _choices(self, peers: Baskets) -> tastes.Sparse:
+    def _choices(self, peers: Baskets) -> Sparse:
         weights = tastes.fading(peers.first_days_ago, _TREND)
         return tastes.by_family(self._index.market, peers, weights)[:, self._index.families]
 

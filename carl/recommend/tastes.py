@@ -1,19 +1,18 @@
 """Customers' tastes as vectors, and what those with like tastes have bought lately."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.preprocessing import normalize
 
 from carl.learning.arrays import Array
 from carl.recommend import seasons
 from carl.recommend.baskets import Baskets
 from carl.recommend.market import Market
+from carl.recommend.words import Sparse, tf_idf, unit
 
-Sparse: TypeAlias = Any
 Taste: TypeAlias = Callable[[Baskets], Sparse]
 """Gives a unit vector for each customer."""
 
@@ -27,7 +26,7 @@ def fading(days_ago: Array, half: int) -> Array:
 
 def by_family(market: Market, baskets: Baskets, weights: Array) -> Sparse:
     cells = baskets.customer, market.family_of[baskets.product]
-    return sparse.csr_array((weights, cells), shape=(len(baskets), len(market.families)))
+    return sparse.csr_array((weights * baskets.kept, cells), shape=(len(baskets), len(market.families)))
 
 
 def taste(market: Market, half: int, meanings: Sparse = None) -> Taste:
@@ -42,16 +41,10 @@ def taste(market: Market, half: int, meanings: Sparse = None) -> Taste:
 
 def words(market: Market) -> Sparse:
     """Each family's title words and factors, by TF-IDF."""
-    titles = market.catalogue.products["title"].groupby(market.family_of).first().str.lower().str.findall(r"\w+")
-    factors = seasons.product_features(market).select_dtypes(exclude="float").stack().dropna()
-    terms = [[*title, ""] for title in titles]  # The empty word keeps the vocabulary from ever being empty.
-    for (family, name), value in zip(factors.index, factors, strict=True):
-        terms[family].append(f"{name}={value}")
-    return sparse.csr_array(TfidfVectorizer(analyzer=list, binary=True).fit_transform(terms))
-
-
-def unit(vectors: Sparse) -> Sparse:
-    return normalize(vectors) if vectors.shape[0] else vectors
+    terms = [market.title_words.assign(row=market.family_of[market.title_words["row"]]).drop_duplicates()]
+    for name, values in seasons.product_features(market).select_dtypes(exclude="float").items():
+        terms.append((f"{name}=" + values.dropna().astype("str")).rename_axis("row").reset_index(name="term"))
+    return tf_idf(pd.concat(terms), len(market.families))
 
 
 class Neighbourhood:

@@ -10,15 +10,15 @@ from carl.recommend.signals import TOPICS
 def overview(index: CandidateIndex, baskets: Baskets) -> str:
     if not len(index):
         return "None: no product in stock is new."
-    if not len(baskets):
-        return "None: they have bought nothing from the catalogue that a new product could be like."
+    if not baskets.kept.any():
+        return "None: they have bought and kept nothing from the catalogue that a new product could be like."
     left = len(index) - int(index.owned(baskets).sum())
     return f"New products in stock: {len(index):,}, of which they have not bought {left:,}."
 
 
 def blend_lines(index: CandidateIndex, listed: pd.DataFrame, trained: bool) -> list[str]:
     weight, n = index.settings.similarity_weight, index.settings.candidates
-    method = f"The {n} most similar to each product that they bought are ranked by {weight:g}·G + {1 - weight:g}·s."
+    method = f"The {n} most similar to each product that they kept are ranked by {weight:g}·G + {1 - weight:g}·s."
     stand_in = [] if trained else ["There is no saleability model yet, so s is the same for all."]
     return [method, *stand_in, *_products(index, listed)]
 
@@ -33,8 +33,12 @@ def _products(index: CandidateIndex, listed: pd.DataFrame) -> list[str]:
     titles = index.market.catalogue.products["title"]
     return [
         f"{row['rank']}. {titles[row['product_id']]} ({row['product_id']}): score {row['score']:.3f}, "
-        f"similarity G {row['similarity']:.3f} to {titles[row['because_of']]} ({row['because_of']}), "
-        f"saleability s {row['saleability']:.3f}."
+        f"similarity G {row['similarity']:.3f}, saleability s {row['saleability']:.3f}."
+        + (
+            f" It is like {titles[row['because_of']]} ({row['because_of']}), which they bought."
+            if pd.notna(row["because_of"])
+            else " Nothing that they kept shares a kind or a telling word with it, so the mail gives no reason."
+        )
         + ("" if row["surely_new"] else " Its launch is a guess, so the mail does not call it new.")
         for row in listed.to_dict("records")
     ]

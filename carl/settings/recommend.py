@@ -12,4 +12,4 @@ class RecommendSettings(SettingsGroup):
     candidates: int = Field(20, ge=1, le=1000)  # The paper's n.
     weights: dict[str, Annotated[float, Field(ge=0, le=1000)]] = Field(default_factory=dict)  # Of G's features.
     similarity_weight: float = Field(0.5, ge=0, le=1)  # G's share of the blend; s has the rest.
-    success_share: float = Field(0.005, gt=0, lt=1)  # Of the products, those that pass the turnover threshold.
+    success_share: float = Field(0.02, gt=0, lt=1)  # Of the products, those that pass the turnover threshold.

@@ -20,6 +20,18 @@ FROM order_lines
 WHERE ordered_at < :before AND {is-purchase}
 GROUP BY product_id;
 
+-- name: list-first-buyers
+-- types: day=date, first_buyers=int
+SELECT product_id, date(first_at) AS day, count(*) AS first_buyers
+FROM (
+    SELECT product_id, min(ordered_at) AS first_at
+    FROM order_lines
+    WHERE ordered_at < :before AND {is-purchase} AND customer_id IS NOT NULL
+    GROUP BY customer_id, product_id
+) firsts
+WHERE first_at >= :since
+GROUP BY product_id, date(first_at);
+
 -- name: list-latest-buyers
 SELECT customer_id
 FROM order_lines

@@ -64,7 +64,6 @@ def test_every_strategy_lists_new_unbought_products_best_first(trained, strategy
     for row in found.itertuples():
         assert products[row.product_id]["launched_on"] >= ago(365)
         assert (row.customer_id, row.product_id) not in bought
-        assert (row.customer_id, row.because_of) in bought
     liked = [products[row.product_id]["color"] == COLORS[int(row.customer_id[1:]) % 4] for row in found.itertuples()]
     assert sum(liked) / len(liked) > {"blend": 0.5, "learned": 0.95}[strategy]
 
@@ -72,7 +71,8 @@ def test_every_strategy_lists_new_unbought_products_best_first(trained, strategy
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_a_customers_list_does_not_depend_on_who_else_is_asked_for(trained, strategy):
     alone, together = recommender(trained[strategy]).new_products(["c007", "nobody"], 4), lists(trained[strategy])
-    pd.testing.assert_frame_equal(alone, together[together["customer_id"] == "c007"].reset_index(drop=True))
+    own = together[together["customer_id"] == "c007"].drop(columns="mailable").reset_index(drop=True)
+    pd.testing.assert_frame_equal(alone, own)
     assert recommender(trained[strategy]).new_products(["nobody"], 4).dtypes.equals(alone.dtypes)
 
 
@@ -83,8 +83,8 @@ def test_explain_gives_the_listed_products_and_why(trained, strategy, words):
     assert words in " ".join(lines)
     for row, line in zip(asked.new_products(["c007"], 4).itertuples(), lines[-4:], strict=True):
         assert f"({row.product_id}): score {row.score:.3f}" in line
-        assert f"({row.because_of})" in line
-    assert "bought nothing" in asked.explain("nobody")[0]
+        assert "gives no reason" in line
+    assert "kept nothing" in asked.explain("nobody")[0]
 
 
 def test_later_rows_row_order_and_the_database_change_nothing(trained, workspace):
@@ -107,7 +107,7 @@ def test_a_model_is_not_retrained_until_due_nor_used_before_its_day(trained):
 
 def test_without_models_a_neutral_stand_in_carries_on_and_says_so(cups, caplog):
     assert set(train(learned(cups)).values()) == {"too little history"}
-    found = lists(learned(cups))
+    found = lists(configured(learned(cups), recommend={"weights": {"title": 0}}))
     assert found["product_id"].tolist() == ["gold", "silver", "large"]
     assert found["score"].tolist() == pytest.approx([0.5 * 0.875 + 0.25, 0.5 * 0.5 + 0.25, 0.25])
     assert "neutral 0.5" in caplog.text
@@ -134,7 +134,7 @@ def test_returns_cancellations_and_unknown_codes_are_no_purchases_and_guests_cou
     with cups.reading() as db:
         sold = sales(db, pd.Index(["gold", "large", "old", "silver"]), ago(50), DAY)
 
-    assert sold.drop(columns="day").to_numpy().tolist() == [["old", 1, 0, 0], ["large", 1, 0, 150]]
+    assert sold.drop(columns="day").to_numpy().tolist() == [["old", 1, 0, 0, 0], ["large", 1, 0, 150, 0]]
     assert lists(cups)["product_id"].tolist() == ["gold", "silver", "large"]
     assert recommender(cups).popular(["ben"], 4)["product_id"].tolist() == ["large", "old"]
 

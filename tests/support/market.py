@@ -25,17 +25,22 @@ def market(products, sales=(), day=DAY):
     days = {name: rows[name].astype("datetime64[us]") for name in ("launched_on", "first_seen_on")}
     features = rows.drop(columns=list(_OWN))
     features = features.astype(dict.fromkeys(features.select_dtypes("number"), float))
-    catalogue = Catalogue(rows[list(_OWN)].assign(**days, price=rows.get("price", np.nan)), features)
+    catalogue = Catalogue(
+        rows[list(_OWN)].assign(**days, price=rows.get("price", np.nan), category=rows.get("category")), features
+    )
     sold = pd.DataFrame([(*sale, 1)[:3] for sale in sales], columns=["product_id", "day", "orders"])
     sold = sold.astype({"product_id": "category", "day": "datetime64[us]", "orders": float})
-    sold = sold.assign(buyers=sold["orders"], turnover=10 * sold["orders"]).sort_values("day")
+    sold = sold.assign(buyers=sold["orders"], first_buyers=sold["orders"], turnover=10 * sold["orders"]).sort_values(
+        "day"
+    )
     return Market(day, catalogue, sold)
 
 
-def baskets(shop, **bought):
+def baskets(shop, returned=(), **bought):
     """Each customer's products, the latest purchase first."""
     rows = [(who, name, ago(1 + nth)) for who, names in bought.items() for nth, name in enumerate(names)]
     purchases = pd.DataFrame(rows, columns=["customer_id", "product_id", "day"])
+    purchases["kept"] = ~purchases["product_id"].isin(returned)
     return Baskets.of(purchases.astype({"customer_id": "str", "product_id": "str", "day": "datetime64[us]"}), shop)
 
 

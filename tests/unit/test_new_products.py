@@ -60,10 +60,7 @@ def test_equation_4_by_hand():
 
     found = listed(shop, {"near": 0.2, "far": 0.8}, anna=["bought"])
 
-    assert found[["rank", "product_id", "because_of"]].to_numpy().tolist() == [
-        [1, "far", "bought"],
-        [2, "near", "bought"],
-    ]
+    assert found[["rank", "product_id"]].to_numpy().tolist() == [[1, "far"], [2, "near"]]
     assert found["similarity"].tolist() == pytest.approx([(0 + 1) / 2, (0.8 + 1) / 2])
     assert found["score"].tolist() == pytest.approx([0.5 * 0.5 + 0.5 * 0.8, 0.5 * 0.9 + 0.5 * 0.2])
 

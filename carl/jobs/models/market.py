@@ -10,11 +10,13 @@ from carl.recommend.market import Market
 from carl.store.sales import sales
 
 
-def load_market(workspace: Workspace, day: date, catalogue: Catalogue, daily_for: timedelta) -> Market:
+def load_market(
+    workspace: Workspace, day: date, catalogue: Catalogue, daily_for: timedelta, first_buyers: bool = False
+) -> Market:
     """The market, with sales by the day for so long."""
     progress.step("Reading the shop's sales")
     with workspace.reading() as db:
-        return Market(day, catalogue, sales(db, catalogue.products.index, day - daily_for, day))
+        return Market(day, catalogue, sales(db, catalogue.products.index, day - daily_for, day, first_buyers))
 
 
 def count_new(workspace: Workspace, day: date) -> int:

@@ -1,9 +1,9 @@
 """New products: train their models, refresh their candidates, and list them for customers."""
 
 import logging
-from collections.abc import Iterator
-from datetime import date, timedelta
-from functools import cached_property, partial
+from collections.abc import Collection, Iterator
+from datetime import date
+from functools import cached_property, lru_cache, partial
 
 import pandas as pd
 
@@ -19,9 +19,10 @@ from carl.learning.sampling import stable_sample
 from carl.recommend import popular, ranker, ranking, saleability, seasons, signals, wording
 from carl.recommend.baskets import Baskets
 from carl.recommend.candidates import CandidateIndex
+from carl.recommend.gower import TITLE
 from carl.recommend.market import Market
 from carl.recommend.saleability import SaleabilityLearner, SaleabilityModel
-from carl.store import candidates, history, sales
+from carl.store import candidates, history, recipients, sales
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +35,21 @@ class Recommender:
     def __init__(self, workspace: Workspace, day: date, catalogue: Catalogue) -> None:
         self._workspace, self._day, self._settings = workspace, day, workspace.settings.recommend
         self._market = load_market(workspace, day, catalogue, seasons.LOOKBACK)
+        # A mail asks for several lists for the same customers, and for the same products in each block of customers.
+        self._read_baskets = lru_cache(1)(self._read)
+        self._index_of = lru_cache(1)(lambda product_ids: self.index.of(product_ids))
 
     def new_products(self, customer_ids: list[str], top: int) -> pd.DataFrame:
         return ranking.new_products(self.index, self._baskets(customer_ids), top, self._ranker or ranking.blend)
+
+    def just_launched(self, customer_ids: list[str], top: int) -> pd.DataFrame:
+        return ranking.just_launched(self.index, self._baskets(customer_ids), top)
+
+    def among(self, customer_ids: list[str], product_ids: Collection[str], top: int) -> pd.DataFrame:
+        """Only these products, of any age, ranked by the blend."""
+        return ranking.new_products(
+            self._index_of(frozenset(product_ids)), self._baskets(customer_ids), top, ranking.blend
+        )
 
     def popular(self, customer_ids: list[str], top: int) -> pd.DataFrame:
         return popular.first_unbought(self._market, self._bestsellers, self._baskets(customer_ids), customer_ids, top)
@@ -52,7 +65,7 @@ class Recommender:
 
     @cached_property
     def index(self) -> CandidateIndex:
-        for name in sorted(self._settings.weights.keys() - set(self._market.catalogue.features.columns)):
+        for name in sorted(self._settings.weights.keys() - {TITLE, *self._market.catalogue.features.columns}):
             log.warning("The setting recommend.weights names %r, which is not a feature of the products.", name)
         chances = saleability.saleability(self._market, self._saleability_model, self._settings.success_share)
         index = CandidateIndex(self._market, chances, self._settings)
@@ -79,13 +92,16 @@ class Recommender:
         progress.step("Reading what customers bought lately")
         with self._workspace.reading() as db:
             peers = sales.buyers(db, self._day - signals.LATELY, self._day)[: signals.MOST_PEERS]
-        return ranker.Ranker(trees, signals.Signals(self.index, self._baskets(peers)))
+        return ranker.Ranker(trees, signals.Signals(self.index, self._read(tuple(peers))))
 
     @cached_property
     def _bestsellers(self) -> Array:
         return popular.bestsellers(self._market)
 
     def _baskets(self, customer_ids: list[str]) -> Baskets:
+        return self._read_baskets(tuple(customer_ids))
+
+    def _read(self, customer_ids: tuple[str, ...]) -> Baskets:
         with self._workspace.reading() as db:
             return Baskets.of(history.purchases(db, customer_ids, self._day), self._market)
 
@@ -98,7 +114,11 @@ def recommend(workspace: Workspace, as_of: date | None, top: int) -> Iterator[pd
         customer_ids = history.customer_ids(db, day)
     for block in history.blocks(customer_ids, history.BLOCK // (1 + top // 50)):
         progress.step("Choosing new products")
-        yield recommender.new_products(block, top)
+        listed = recommender.new_products(block, top)
+        with workspace.reading() as db:
+            listed_customers = recipients.with_same_address(db, block, day)
+        mailable = listed_customers["customer_id"][listed_customers["barred"].isna()]
+        yield listed.assign(mailable=listed["customer_id"].isin(mailable))
 
 
 def refresh_assortment(workspace: Workspace, day: date) -> dict[str, int]:
@@ -114,22 +134,23 @@ def refresh_assortment(workspace: Workspace, day: date) -> dict[str, int]:
 
 def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
     settings = workspace.settings.recommend
-    yield Trainer(SaleabilityLearner(settings.success_share), partial(_training_market, workspace, day, seasons.WINDOW))
-    if settings.strategy == "learned":
+    yield Trainer(SaleabilityLearner(settings.success_share), partial(_saleability_data, workspace, day))
+    variant = workspace.settings.variant.strategy if workspace.settings.experiment.variant else None
+    if "learned" in (settings.strategy, variant):
         yield Trainer(ranker.RankerLearner(settings), partial(_ranker_data, workspace, day))
 
 
-def _training_market(workspace: Workspace, day: date, window: timedelta) -> Market:
-    return load_market(workspace, day, load_catalogue(workspace, day), window + seasons.LOOKBACK)
+def _saleability_data(workspace: Workspace, day: date) -> Market:
+    catalogue = load_catalogue(workspace, day)
+    return load_market(workspace, day, catalogue, seasons.WINDOW + seasons.LOOKBACK, first_buyers=True)
 
 
 def _ranker_data(workspace: Workspace, day: date) -> ranker.RankerData:
     with workspace.reading() as db:
         sample = stable_sample(sales.buyers(db, day - ranker.WINDOW - signals.LATELY, day), _TRAINING_CUSTOMERS)
         purchases = history.purchases(db, sample, day)
-    return ranker.RankerData(
-        _training_market(workspace, day, ranker.WINDOW), purchases, _saleability_model(workspace, day)
-    )
+    market = load_market(workspace, day, load_catalogue(workspace, day), ranker.WINDOW + seasons.LOOKBACK)
+    return ranker.RankerData(market, purchases, _saleability_model(workspace, day))
 
 
 def _saleability_model(workspace: Workspace, day: date) -> SaleabilityModel | None:

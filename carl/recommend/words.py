@@ -1,0 +1,66 @@
+"""The words of product titles, and TF-IDF vectors made of them."""
+
+import re
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from carl.learning.arrays import Array
+
+Sparse: TypeAlias = Any
+Terms: TypeAlias = pd.DataFrame
+"""row, term: the distinct terms of some texts, each with its text's number."""
+
+# Arrow's patterns know the combining marks that Hindi or Thai words hold. Python's \w would split words at them.
+_SEPARATORS = r"[^\pL\pM\pN]+"
+UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+)")  # Thai, Lao, Japanese and Chinese.
+
+
+def words(texts: pd.Series) -> Terms:
+    """Words in lower case and without a plural s. Single letters, numbers and measures such as 250g are left out."""
+    folded = texts.astype("str").fillna("").str.normalize("NFKC").str.casefold()
+    split = pc.split_pattern_regex(pa.array(folded.tolist(), pa.large_string()), _SEPARATORS)
+    codes, tokens = pd.factorize(split.flatten().to_pandas())
+    terms = pd.Series([_terms(token) for token in tokens.tolist()], dtype=object, name="term").explode().dropna()
+    found = pd.DataFrame({"row": pc.list_parent_indices(split).to_numpy(), "token": codes})
+    return found.join(terms.astype("str"), on="token", how="inner")[["row", "term"]].drop_duplicates()
+
+
+def presence(terms: Terms, count: int) -> Sparse:
+    """A row for each of `count` texts with a 1 for each of its terms."""
+    columns, vocabulary = pd.factorize(terms["term"], sort=True)
+    cells = terms["row"].to_numpy(np.int32), columns.astype(np.int32)
+    return sparse.csr_array((np.ones(len(terms)), cells), shape=(count, len(vocabulary)))
+
+
+def tf_idf(terms: Terms, count: int) -> Sparse:
+    """A unit vector for each text, so that a dot product is a cosine. A text without terms has an empty row."""
+    present = presence(terms, count)
+    return unit(present @ sparse.diags_array(1 + np.log((1 + count) / (1 + present.sum(axis=0)))))
+
+
+def unit(vectors: Sparse) -> Sparse:
+    lengths = np.sqrt(vectors.multiply(vectors).sum(axis=1))
+    scaled = sparse.csr_array(vectors, copy=True)
+    scaled.data /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(scaled.indptr))
+    return scaled
+
+
+def dots(vectors: Sparse, left: Array, right: Array) -> Array:
+    """The dot products of pairs of rows."""
+    return np.asarray(vectors[left].multiply(vectors[right]).sum(axis=1))
+
+
+def _terms(token: str) -> list[str]:
+    """A script without spaces gives each pair of neighbouring characters."""
+    found = []
+    for nth, part in enumerate(UNSPACED.split(token)):
+        if nth % 2:
+            found += [part[start : start + 2] for start in range(len(part) - 1)]
+        elif len(part) > 1 and part[0].isalpha():
+            found.append(part[:-1] if len(part) > 3 and part[-1] == "s" and part[-2] != "s" else part)
+    return found
