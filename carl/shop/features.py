@@ -10,6 +10,10 @@ from carl.core.frames import Catalogue
 from carl.settings.sources import FeatureKind, FeatureSettings
 
 _CODE_NAME = re.compile(r"(^|_)(barcode|ean|ean13|gtin|upc|isbn|mpn|asin|sku)($|_)")
+_SELLING_NAME = re.compile(
+    r"sale_(price|from|until|to)|on_sale|(compare_at|regular|old|cost)_price|cost|currency|promotable"
+    r"|(stock|inventory)(_(quantity|qty|level))?|(created|updated|modified)_at"
+)
 _LONG_TEXT = 80
 _ENOUGH_TO_TELL = 50
 
@@ -42,6 +46,10 @@ def _guess(name: str, values: "pd.Series[str]") -> tuple[FeatureKind, str]:
     texts, numeric = values.astype("str"), _numbers(values).notna().all()
     if name not in ("price", "category"):
         distinct = texts.nunique() / len(texts)
+        if name == "tags":
+            return "ignore", "lists of tags, for the rules"
+        if _SELLING_NAME.fullmatch(name):
+            return "ignore", "how it is sold, not what it is"
         if _CODE_NAME.search(name) or (texts.str.fullmatch(r"'?\d{11,}").mean() > 0.9 and distinct > 0.5):
             return "ignore", "codes"
         if texts.str.match(r"https?://").mean() > 0.5:

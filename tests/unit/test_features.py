@@ -14,6 +14,9 @@ FURTHER = pd.DataFrame(
         "code": [str(4006381333931 + n) for n in range(COUNT)],
         "video": "https://shop.example/v",
         "care": "Wipe it with a soft cloth. " * 5,
+        "tags": ["sale, gift", "gift"] * 30,
+        "sale_price": ["4.5", None] * 30,
+        "promotable": "true",
         "slug": [f"cup-{n}" for n in range(COUNT)],
     },
     dtype="str",
@@ -35,6 +38,8 @@ def test_what_is_left_out_has_a_reason():
         "code": "codes",
         "video": "links",
         "care": "long texts",
+        "tags": "lists of tags, for the rules",
+        **dict.fromkeys(["sale_price", "promotable"], "how it is sold, not what it is"),
         "slug": "another value for each product",
     }
 
