@@ -12,6 +12,7 @@ from carl.evaluate import reminders
 from carl.evaluate.history import History
 from carl.evaluate.trials import Replay, Trial
 from carl.evaluate.tuning import Options, Overrides, Play, Question, changed, total
+from carl.recommend.gower import TITLE
 from carl.recommend.ranker import HORIZON
 from carl.settings import Settings
 from carl.settings.group import SettingsGroup
@@ -46,6 +47,7 @@ class Questions:
             ("success_share",): [0.005, 0.02, 0.05, 0.15],
             ("similarity_weight",): [0.25, 0.5, 0.75, 0.9],
             ("candidates",): [5, 10, 20, 50],
+            ("weights", TITLE): [0, 2, 4, 8],
         }
         for name in self._history.catalogue.features.columns:
             options["weights", name] = [

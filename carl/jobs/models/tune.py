@@ -16,6 +16,7 @@ from carl.core.errors import CarlError
 from carl.evaluate.questions import Questions
 from carl.evaluate.tuning import Overrides, Proposal, answer, changed
 from carl.jobs.models.backtest import load_history
+from carl.jobs.operations.settings import yield_to_file
 from carl.jobs.workspace import Workspace
 from carl.settings import SETTINGS_FILE, Settings
 
@@ -25,7 +26,22 @@ COLUMNS = ["subject", "changes", "measure", "before", "after", "gain_low", "gain
 
 
 def tune(workspace: Workspace, as_of: date | None = None, apply: bool = False) -> list[dict[str, Any]]:
-    """A row for each subject. `before` and `after` are measured on a period that the search did not see."""
+    rows, confirmed = compare(workspace, as_of)
+    if confirmed and apply:
+        save(workspace.home, confirmed)
+        yield_to_file(workspace, confirmed, by="carl tune")
+    elif confirmed:
+        log.info("Nothing has been changed; `carl tune --apply` saves the confirmed settings.")
+    elif apply:
+        log.info("No gain was confirmed, so the settings stay as they are.")
+    return rows
+
+
+def compare(workspace: Workspace, as_of: date | None = None) -> tuple[list[dict[str, Any]], Overrides]:
+    """A row for each subject, and the confirmed changes by their full path. Nothing is saved.
+
+    `before` and `after` are measured on a period that the search did not see.
+    """
     questions, settings = Questions(load_history(workspace, as_of or workspace.today())), workspace.settings
     rows: list[dict[str, Any]] = []
     confirmed: Overrides = {}
@@ -40,13 +56,7 @@ def tune(workspace: Workspace, as_of: date | None = None, apply: bool = False) -
             confirmed |= {(name, *path): value for path, value in proposal.changes.items()}
     if not any("measure" in row for row in rows):
         raise CarlError("There is too little history to tune on; import more orders or events.")
-    if confirmed and apply:
-        save(workspace.home, confirmed)
-    elif confirmed:
-        log.info("Nothing has been changed; `carl tune --apply` saves the confirmed settings.")
-    elif apply:
-        log.info("No gain was confirmed, so the settings stay as they are.")
-    return rows
+    return rows, confirmed
 
 
 def save(home: Path, changes: Overrides) -> None:
