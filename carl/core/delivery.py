@@ -1,7 +1,7 @@
 """The records of sending."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from enum import StrEnum
 
 from carl.core.records import Mail
@@ -29,15 +29,30 @@ class QueuedMail:
     barred: str | None
     address_mailed_on: date | None
     next_order_on: date | None  # The first order after those that the plan knew of.
+    planned_on: date
+    send_on: date
+    attributes: dict[str, str] | None = None  # The customer's further columns.
+    tried_at: datetime | None = None
 
 
 @dataclass(frozen=True)
 class Pace:
     """What senders share, so that the rate and the daily limit hold across them."""
 
-    next_slot: float
+    ready_at: float  # Unix time before which no mail may start.
     counted_on: date | None
     counted: int
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What a sender learns of the others, and of the operator, in each round."""
+
+    pace: Pace
+    claimed: int  # Running totals over all senders.
+    accepted: int
+    halted: bool
+    catalogue_version: int | None
 
 
 @dataclass(frozen=True, slots=True)

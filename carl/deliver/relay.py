@@ -1,5 +1,6 @@
 """One connection to the relay. It never repeats a message that the relay may have taken."""
 
+import re
 import smtplib
 import socket
 import ssl
@@ -21,6 +22,7 @@ FINAL_REPLY_SECONDS = 600
 _QUIT_SECONDS = 2
 _CLOSING = 421
 _REPLY_LENGTH = 500
+_FULL_NAME = re.compile(r"([a-z0-9]([a-z0-9-]*[a-z0-9])?\.)+(?!(local|localdomain|lan|internal)$)[a-z]{2,}", re.I)
 
 
 class Refused(Exception):  # noqa: N818
@@ -37,21 +39,20 @@ class Relay:
         self._host = self._url.hostname or ""
         self._port = self._url.port or (465 if self._url.scheme == "smtps" else 587)
         self._user, self._password = unquote(self._url.username or ""), unquote(self._url.password or "")
+        self._own_headers = {name.lower() for name in settings.headers}
         self._smtp: smtplib.SMTP | None = None
 
     def deliver(self, envelope: Envelope) -> Outcome:
         try:
             reused = self._smtp is not None
             smtp = self._smtp = self._smtp or self._connect()
-            outcome = self._offer(smtp, envelope) or self._transmit(
-                smtp, self._provider_headers(envelope) + envelope.data
-            )
+            outcome = self._offer(smtp, envelope) or self._transmit(smtp, envelope)
         except Refused as refused:
             return refused.outcome
         except OSError as error:
             self.close()
             # Relays drop a connection after so many mails, or when it idles. Nothing of this mail has gone yet.
-            return self.deliver(envelope) if reused else Outcome(Result.DEFERRED, f"deferred: {self._text(error)}")
+            return self.deliver(envelope) if reused else Outcome(Result.THROTTLED, f"deferred: {self._text(error)}")
         if outcome.result != Result.SENT:
             self._reset()
         return outcome
@@ -76,14 +77,16 @@ class Relay:
                 smtp.quit()
 
     def _provider_headers(self, envelope: Envelope) -> bytes:
-        headers = provider.headers(envelope.key) if (provider := provider_at(self._host)) else {}
-        return "".join(f"{name}: {value}\r\n" for name, value in headers.items()).encode()
+        provider = provider_at(self._host)
+        headers = provider.headers(envelope.key, self._user, self._password) if provider else {}
+        lines = (f"{name}: {value}\r\n" for name, value in headers.items() if name.lower() not in self._own_headers)
+        return "".join(lines).encode()
 
     def _offer(self, smtp: smtplib.SMTP, envelope: Envelope) -> Outcome | None:
         """Everything before the message itself. Gives None if the relay is ready for it."""
         international = not (envelope.sender + envelope.recipient).isascii()
         if international and not smtp.has_extn("smtputf8"):
-            return Outcome(Result.FAILED, "the address needs SMTPUTF8, which the relay does not offer")
+            return Outcome(Result.REFUSED, "the address needs SMTPUTF8, which the relay does not offer", True)
         commands = {
             _mail_from(envelope.sender, international): (250,),
             f"RCPT TO:<{envelope.recipient}>\r\n": (250, 251),
@@ -92,19 +95,20 @@ class Relay:
         together = smtp.has_extn("pipelining")
         if together:
             smtp.send("".join(commands).encode())
-        for command, hoped in commands.items():
+        for answered, (command, hoped) in enumerate(commands.items(), 1):
             if not together:
                 smtp.send(command.encode())
             code, text = smtp.getreply()
             if code not in hoped:
-                if together:  # RFC 2920 lets the relay say 354 even so, and would then take a RSET for the message.
-                    smtp.close()
                 if code == _CLOSING:
                     raise smtplib.SMTPServerDisconnected(f"{code} {self._text(text)}")
-                return refusal(command[:4], code, self._text(text))
+                if together:
+                    _skip_replies(smtp, len(commands) - answered)
+                return refusal(command[:4], code, self._text(text), envelope)
         return None
 
-    def _transmit(self, smtp: smtplib.SMTP, data: bytes) -> Outcome:
+    def _transmit(self, smtp: smtplib.SMTP, envelope: Envelope) -> Outcome:
+        data = self._provider_headers(envelope) + envelope.data
         try:
             smtp.send(data.replace(b"\n.", b"\n..").removesuffix(b"\r\n") + b"\r\n.\r\n")
             _wait_up_to(smtp, self._patience * FINAL_REPLY_SECONDS / REPLY_SECONDS)
@@ -115,7 +119,7 @@ class Relay:
         if code == 250:
             return Outcome(Result.SENT, f"{code} {self._text(text)}")
         if 400 <= code < 600:
-            return refusal("DATA", code, self._text(text))
+            return refusal("DATA", code, self._text(text), envelope)
         self.close()
         return Outcome(Result.UNKNOWN, f"the relay's final reply made no sense: {code} {self._text(text)}")
 
@@ -159,6 +163,8 @@ class Relay:
             else:
                 smtp = smtplib.SMTP(*where, timeout=self._patience)
             on_failure.callback(smtp.close)
+            if smtp.sock and not _FULL_NAME.fullmatch(smtp.local_hostname):
+                smtp.local_hostname = _address_literal(smtp.sock)
             smtp.ehlo_or_helo_if_needed()
             if self._url.scheme == "smtp" and starttls and (smtp.has_extn("starttls") or not is_loopback(self._host)):
                 smtp.starttls(context=self._tls)
@@ -186,9 +192,34 @@ def _mail_from(sender: str, international: bool) -> str:
     return f"MAIL FROM:<{sender}>{' BODY=8BITMIME SMTPUTF8' * international}\r\n"
 
 
+def _address_literal(connection: socket.socket) -> str:
+    """RFC 5321, 4.1.4: what EHLO gives if the machine has no full domain name."""
+    address = connection.getsockname()[0].partition("%")[0]
+    return f"[IPv6:{address}]" if ":" in address else f"[{address}]"
+
+
+def _skip_replies(smtp: smtplib.SMTP, count: int) -> None:
+    """Read the replies to the commands that were pipelined behind a refused one, so that the connection can go on."""
+    with suppress(OSError):
+        # RFC 2920 lets the relay say 354 even so, and it would then take a RSET for the message.
+        if 354 not in [smtp.getreply()[0] for _ in range(count)]:
+            return
+    smtp.close()
+
+
 def _wait_up_to(smtp: smtplib.SMTP, seconds: float) -> None:
     if smtp.sock:
         smtp.sock.settimeout(seconds)
+
+
+def within_limits(settings: MailSettings) -> MailSettings:
+    """The settings, with no more connections or mails a second than the relay's provider allows."""
+    provider = provider_at(urlsplit(settings.url.get_secret_value()).hostname or "") if settings.url else None
+    if not (provider and provider.limits):
+        return settings
+    connections, rate = provider.limits
+    allowed = {"connections": min(settings.connections, connections), "rate": min(settings.rate or rate, rate)}
+    return settings.model_copy(update=allowed)
 
 
 def send_once(settings: MailSettings, envelope: Envelope) -> None:

@@ -4,11 +4,18 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from carl.core.delivery import Envelope
+from carl.feedback.diagnosis import diagnose, names_sender, plain_words
+from carl.feedback.notices import Verdict
+from carl.feedback.phrases import any_of
+from carl.feedback.relays import PROVIDERS
+
 
 class Result(Enum):
     SENT = auto()
-    DEFERRED = auto()
-    FAILED = auto()
+    DEFERRED = auto()  # This mail must wait.
+    THROTTLED = auto()  # This mail must wait, because the relay is busy or wants fewer.
+    REFUSED = auto()
     UNKNOWN = auto()
     BLOCKED = auto()  # The fault is the shop's, and every further mail would meet it.
     NO_CONNECTION = auto()  # The mail was not tried.
@@ -18,36 +25,46 @@ class Result(Enum):
 class Outcome:
     result: Result
     reason: str
+    names_recipient: bool = False
+    dead_address: bool = False
 
 
-_STATUS = re.compile(r"\b5\.(\d{1,3})\.(\d{1,3})\b")
-# RFC 3463: 5.7.x is policy, 5.1.7 and 5.1.8 are about the sender. Gmail says 5.4.5 when the day's quota is spent.
-_OUR_STATUS = re.compile(r"5\.(7\.\d+|1\.[78]|4\.5)")
-_RECIPIENT_STATUS = re.compile(r"5\.(1\.([1-6]|10)|2\.[124])")
-_OUR_WORDS = re.compile(
-    r"relay(ing)?( access)? (is )?(denied|not (permitted|allowed))|(not|unable to) relay|sender|authenticat"
-    r"|not verified|block|blacklist|spam|policy|reputation|suspended|paused|sending (quota|limit|rate)",
-    re.IGNORECASE,
+_ACCOUNT = any_of(
+    r"^(530|534|535|538) |\b5\.7\.(8|9|14)\b|\bauth\w* (is )?(required|needed|first)|not authenticated|starttls",
+    r"\b(your|sending) (\w+ )?(account|domain|plan|credit|quota|limit)|sending (is )?(paused|suspended|disabled)",
+    r"\b5\.4\.5\b|\b(sending|submission|daily|monthly|hourly|outgoing|outbound|relay) (\w+ ){0,2}(quota|limit)",
+    r"credits|max(imum)? (e?mails|messages) per",
 )
-_AUTHENTICATION_CODES = (530, 534, 535, 538)
+# The shop's account, unless the reply points to the recipient.
+_SOME_ACCOUNT = any_of(r"\baccount\b.{0,40}(suspend|disabl|paus|block|lock|review|activated|limit)|quota|rate limit")
+_RECIPIENT = any_of(r"\b[45]\.(1\.([1-6]|10)|2\.[12])\b|recipient(?!s)|mailbox|gr[ae]y.?list|you (tried|are trying) to")
+_BUSY = any_of(r"^(421|454) |\b4\.(3\.[12]|4\.5|7\.28)\b|throttl|\brate\b|too (many|much|fast)|slow down|busy|limit")
+_TOO_MANY_CONNECTIONS = any_of(r"concurrent connections?|too many (\w+ )?(connections|sessions)|thread limit")
 
 
-def refusal(command: str, code: int, text: str) -> Outcome:
+def refusal(command: str, code: int, text: str, envelope: Envelope | None = None) -> Outcome:
     """Judge a reply other than the one hoped for to MAIL, RCPT or DATA."""
     reply = f"{code} {text}"
-    # RFC 5321, 4.5.3.1.10: a 552 for too many recipients is to be taken as temporary.
-    if code // 100 != 5 or (code == 552 and re.search(r"5\.5\.3|too many recipients", text, re.IGNORECASE)):
-        return Outcome(Result.DEFERRED, f"deferred: {reply}")
-    if command == "MAIL":
-        return Outcome(Result.BLOCKED, f"the relay refused the sender: {reply}")
-    if code in _AUTHENTICATION_CODES or _blames_us(text):
+    if any(provider.blames_account(reply) for provider in PROVIDERS.values()):
         return Outcome(Result.BLOCKED, f"the relay blocks this shop's mail: {reply}")
-    return Outcome(Result.FAILED, reply)
-
-
-def _blames_us(text: str) -> bool:
+    words, verdict = plain_words(reply), diagnose(reply)
+    addressed = _quotes(text, envelope and envelope.recipient) or bool(_RECIPIENT.search(text.lower()))
     # Postfix holds back its verdict on the sender until RCPT, so the command alone does not tell.
-    status = found[0] if (found := _STATUS.search(text)) else ""
-    if _RECIPIENT_STATUS.fullmatch(status):
-        return False
-    return bool(_OUR_STATUS.fullmatch(status) or _OUR_WORDS.search(re.sub(r"\S+@\S+", "", text)))
+    ours = command == "MAIL" or names_sender(reply) or _ACCOUNT.search(words)
+    if not _quotes(text, envelope and envelope.recipient):
+        ours = ours or _quotes(text, envelope and envelope.sender) or (not addressed and _SOME_ACCOUNT.search(words))
+    theirs = not ours and (addressed or verdict in (Verdict.HARD_BOUNCE, Verdict.MAILBOX_FULL))
+    # RFC 5321, 4.5.3.1.10: a 552 for too many recipients is to be taken as temporary.
+    if code // 100 != 5 or (code == 552 and re.search(r"5\.5\.3|too many recipients", words)):
+        if _TOO_MANY_CONNECTIONS.search(words) and not theirs:
+            return Outcome(Result.NO_CONNECTION, f"the relay refused the connection: {reply}")
+        busy = ours or (not theirs and _BUSY.search(words))
+        return Outcome(Result.THROTTLED if busy else Result.DEFERRED, f"deferred: {reply}", theirs)
+    if ours:
+        what = "refused the sender" if command == "MAIL" else "blocks this shop's mail"
+        return Outcome(Result.BLOCKED, f"the relay {what}: {reply}")
+    return Outcome(Result.REFUSED, reply, theirs, verdict == Verdict.HARD_BOUNCE)
+
+
+def _quotes(text: str, address: str | None) -> bool:
+    return bool(address and re.search(rf"(?<![\w.+-]){re.escape(address)}(?![\w-])", text, re.IGNORECASE))

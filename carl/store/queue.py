@@ -1,45 +1,72 @@
 """The mails that wait. A mail changes state only in a transaction that has called `lock_queue`."""
 
 from collections.abc import Collection, Iterator, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, exists, select, update
+from sqlalchemy import Connection, Row, bindparam, exists, func, literal_column, select, update
 
-from carl.core.delivery import Pace, QueuedMail, State
-from carl.core.records import Item, Mail
-from carl.core.sections import Section
+from carl.core.delivery import Pace, QueuedMail, Shared, State
+from carl.core.records import Arm, Item, Mail
+from carl.store.lineage import Standing
 from carl.store.mails import NEVER
 from carl.store.queries import IS_REAL, rows
 from carl.store.tables.campaign import mails
 from carl.store.tables.sending import installation
-from carl.store.tables.shop import refreshes
+from carl.store.tables.shop import order_lines, refreshes
 
 _VERSION = select(refreshes.c.version).where(refreshes.c.kind == "products").scalar_subquery()
-_LOCK = select(_VERSION, *installation.c["next_slot", "counted_on", "counted"]).with_for_update(of=installation)
-_SET_PACE = update(installation)
+_HALTED = installation.c.paused_at.is_not(None) | (installation.c.standing != Standing.LIVE)
+_LOCK = select(*installation.c["ready_at", "counted_on", "counted", "claimed", "accepted"], _HALTED, _VERSION)
+_LOCK = _LOCK.with_for_update(of=installation)
+_SHARE = update(installation)
 _CLAIM = (
     update(mails).where(mails.c.mail_id.in_(bindparam("ids", expanding=True))).values(attempts=mails.c.attempts + 1)
 )
 # A sender that outlived its lease may still report, unless the mail has been tried again since.
 _SETTLE = update(mails).where(mails.c.mail_id == bindparam("id"), mails.c.attempts == bindparam("attempt"))
 _WAITING = (mails.c.state == State.QUEUED) & IS_REAL
+_DEFERRED = func.coalesce(mails.c.reason, "").startswith("deferred:")
+_CLOCK_SKEW = timedelta(minutes=10)
 
 
-def lock_queue(db: Connection) -> tuple[Pace, int | None]:
-    """Wait for the other senders' transactions. Gives the shared pace and the catalogue's version."""
-    version, *pace = db.execute(_LOCK).one()
-    return Pace(*pace), version
+def lock_queue(db: Connection) -> Shared:
+    """Wait for the other senders' transactions."""
+    ready_at, counted_on, counted, *rest = db.execute(_LOCK).one()
+    return Shared(Pace(ready_at, counted_on, counted), *rest)
 
 
-def set_pace(db: Connection, pace: Pace) -> None:
-    db.execute(_SET_PACE, vars(pace))
+def share(db: Connection, before: Shared, after: Shared) -> None:
+    if after != before:
+        going = {"stopped_at": None, "stop_reason": None} if after.accepted > before.accepted else {}
+        db.execute(_SHARE, {**vars(after.pace), "claimed": after.claimed, "accepted": after.accepted, **going})
 
 
-def next_mails(db: Connection, most: int, started: datetime, customer_ids: Collection[str] | None) -> list[QueuedMail]:
-    """Mails that nobody has tried since `started`."""
-    found = rows(db, "queue.list-next", most=most, started=started, day=date.max, **_among(customer_ids))
+def count_mailed(db: Connection, day: date) -> int:
+    return int(rows(db, "queue.count-mailed", day=day).scalar_one())
+
+
+def next_mails(
+    db: Connection,
+    most: int,
+    *,
+    after: QueuedMail | None,
+    today: date,
+    approval: bool,
+    started: datetime,
+    customer_ids: Collection[str] | None,
+) -> list[QueuedMail]:
+    """The mails in line behind `after` that may go today, and that nobody has tried since `started`."""
+    behind = {"tried_at": after.tried_at, "mail_id": after.mail_id} if after else {"tried_at": NEVER, "mail_id": 0}
+    gate = {"started": started, "today": today, "approval": approval}
+    found = rows(db, "queue.list-next", most=most, day=date.max, **gate, **behind, **_among(customer_ids))
     return [_waiting(row) for row in found]
+
+
+def line_up_deferred(db: Connection, started: datetime) -> None:
+    """Give the mails that earlier runs deferred their old places, ahead of those planned since."""
+    tried = (mails.c.tried_at > NEVER) & (mails.c.tried_at < started)
+    db.execute(update(mails).where(_WAITING, tried, _DEFERRED).values(tried_at=NEVER))
 
 
 def rehearsable(db: Connection, day: date, customer_ids: Collection[str] | None) -> Iterator[QueuedMail]:
@@ -74,6 +101,12 @@ def count_as_untried(db: Connection, waiting: QueuedMail) -> None:
     db.execute(_SETTLE, {"id": waiting.mail_id, "attempt": waiting.attempts + 1, "tried_at": NEVER})
 
 
+def fail(db: Connection, waiting: QueuedMail, reason: str) -> bool:
+    """Make a refusal final, unless the mail has been tried or cancelled since."""
+    values = {"id": waiting.mail_id, "attempt": waiting.attempts + 1, "reason": reason}
+    return db.execute(_SETTLE.where(mails.c.state == State.QUEUED).values(state=State.FAILED), values).rowcount > 0
+
+
 def cancel(db: Connection, waiting: QueuedMail, reason: str) -> None:
     db.execute(update(mails).where(mails.c.mail_id == waiting.mail_id).values(state=State.CANCELLED, reason=reason))
 
@@ -84,8 +117,30 @@ def give_up_on_senders(db: Connection, claimed_before: datetime) -> int:
     return db.execute(lost.values(state=State.UNKNOWN, reason="the sender stopped before it recorded a reply")).rowcount
 
 
-def hold(db: Connection, reason: str) -> None:
-    db.execute(update(mails).where(_WAITING, mails.c.reason.is_distinct_from(reason)).values(reason=reason))
+def mend_dates(db: Connection, now: datetime, day: date) -> None:
+    for state, tried_at in ((State.QUEUED, NEVER), (State.SENDING, now)):
+        ahead = update(mails).where(mails.c.state == literal_column(f"'{state}'"), mails.c.tried_at > now + _CLOCK_SKEW)
+        db.execute(ahead.values(tried_at=tried_at))
+    tomorrow = day + timedelta(days=1)
+    early = update(mails).where(mails.c.planned_on > tomorrow, IS_REAL)
+    db.execute(early.where(_WAITING).values(state=State.CANCELLED, reason="planned by a clock that ran ahead"))
+    # A later order shows that it is today's clock that is wrong. The mails' dates then stay, as they prevent repeats.
+    later_order = exists().where(order_lines.c.ordered_at > datetime.combine(tomorrow, time.max))
+    db.execute(early.where(mails.c.mailed_on > tomorrow, ~later_order).values(mailed_on=day))
+
+
+def give_up_on_waiting(db: Connection, since: date, until: date, reason: str) -> int:
+    """After a restore, count as mailed what could have gone by `until`. Any other plan made after `since` is void."""
+    doubtful = update(mails).where((_WAITING & (mails.c.send_on <= until)) | (mails.c.state == State.SENDING))
+    counted = db.execute(doubtful.values(state=State.UNKNOWN, reason=reason, mailed_on=until)).rowcount
+    void = update(mails).where(_WAITING, mails.c.planned_on > since)
+    db.execute(void.values(state=State.CANCELLED, reason="planned before the restore was confirmed"))
+    return counted
+
+
+def note_reason(db: Connection, reason: str) -> None:
+    """Say why the mails wait. Deferred ones keep the relay's words."""
+    db.execute(update(mails).where(_WAITING, ~_DEFERRED, mails.c.reason.is_distinct_from(reason)).values(reason=reason))
 
 
 def count_waiting(db: Connection) -> int:
@@ -115,10 +170,8 @@ def _among(customer_ids: Collection[str] | None) -> dict[str, Any]:
 
 
 def _waiting(row: Row[*tuple[Any, ...]]) -> QueuedMail:
-    items = tuple(
-        Item(item["slot"], Section(item["section"]), item["product_id"], item["because_of"]) for item in row.items
-    )
+    items = tuple(map(Item.of, row.items))
     tokens = row.click_token, row.unsubscribe_token
-    mail = Mail(row.key, row.customer_id, row.email, row.name, row.language, items, *tokens)
+    mail = Mail(row.key, row.customer_id, row.email, row.name, row.language, items, *tokens, arm=Arm(row.arm))
     facts = row.expected_on, row.address, row.present_address, row.barred, row.address_mailed_on, row.next_order_on
-    return QueuedMail(row.mail_id, row.attempts, mail, *facts)
+    return QueuedMail(row.mail_id, row.attempts, mail, *facts, row.planned_on, row.send_on, tried_at=row.tried_at)

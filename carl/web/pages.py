@@ -22,7 +22,7 @@ _ACTIONS = {"ask": "unsubscribe", "unsubscribed": "undo", "resubscribed": "unsub
 class Pages:
     def __init__(self, workspace: Workspace) -> None:
         self._shop = workspace.settings.shop
-        self._languages = Languages(workspace.home, self._shop.language)
+        self._languages = Languages(workspace.home, self._shop.language, workspace.settings.words)
         self._templates = Templates(workspace.home)
         self._html("ask", None, "")  # A broken override stops the start, not somebody's unsubscribe.
 

@@ -13,14 +13,14 @@ log = logging.getLogger(__name__)
 _LARGEST_HEAD = 64 * 1024
 
 
-def serve(app: ASGIApp, host: str, port: int) -> None:
+def serve(app: ASGIApp, host: str, port: int, what: str = "the mails' links") -> None:
     """Serve until a signal says stop. There is no access log, because every URL holds a token."""
     # Of uvicorn's HTTP parsers, only h11 limits the size of the request line and the headers.
     config = uvicorn.Config(
         app, http="h11", h11_max_incomplete_event_size=_LARGEST_HEAD, ws="none", access_log=False, log_level="warning"
     )
     with _listen(host, port) as listener:
-        log.info("Serving the mails' links on %s, port %d. Stop with Ctrl-C.", host, listener.getsockname()[1])
+        log.info("Serving %s on %s, port %d. Stop with Ctrl-C.", what, host, listener.getsockname()[1])
         uvicorn.Server(config).run([listener])
 
 

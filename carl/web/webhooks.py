@@ -16,7 +16,8 @@ from carl.jobs.workspace import Workspace
 
 
 async def webhook(workspace: Workspace, writers: CapacityLimiter, request: Request) -> Response:
-    if not (provider := PROVIDERS.get(request.path_params["relay"])):
+    provider = PROVIDERS.get(request.path_params["relay"])
+    if not (provider and provider.read_event):
         raise HTTPException(404)
     key = workspace.settings.links.key("webhooks")
     if not (key and hmac.compare_digest(_password(request), key.encode())):

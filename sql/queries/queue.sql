@@ -3,11 +3,14 @@
 -- name: count-waiting
 SELECT count(*) FROM mails WHERE state = 'queued' AND {is-real};
 
+-- name: count-mailed
+SELECT count(*) FROM mails WHERE mailed_on = :day AND state IN ('sending', 'sent', 'unknown');
+
 -- name: queued
 -- Waiting mails, with what is true of their customers now.
 -- types: present_address=text, next_order_on=date
-SELECT m.mail_id, m.attempts, m.tried_at, m.rehearsal, m.planned_on, m.expected_on, m.key, m.customer_id, m.address,
-       m.items, m.click_token, m.unsubscribe_token,
+SELECT m.mail_id, m.attempts, m.tried_at, m.rehearsal, m.planned_on, m.send_on, m.expected_on, m.approved, m.key,
+       m.customer_id, m.address, m.arm, m.items, m.click_token, m.unsubscribe_token,
        r.email, r.name, r.language, r.address AS present_address, r.barred, r.address_mailed_on,
        (SELECT date(l.ordered_at) FROM order_lines l
         WHERE l.customer_id = m.customer_id AND l.ordered_at > m.last_order_on AND date(l.ordered_at) > m.last_order_on
@@ -18,9 +21,10 @@ LEFT JOIN ({recipients.recipients}) r ON r.customer_id = m.customer_id
 WHERE m.state = 'queued' AND (:anyone OR m.customer_id IN :customer_ids);
 
 -- name: list-next
--- Untried mails come first, so that one which stops the run cannot hold up the rest.
+-- Untried and deferred mails come first, so that one which stops the run cannot hold up the rest.
 SELECT * FROM ({queued}) q
-WHERE {is-real} AND tried_at < :started
+WHERE {is-real} AND send_on <= :today AND (approved OR NOT :approval)
+  AND tried_at < :started AND (tried_at, mail_id) > (:tried_at, :mail_id)
 ORDER BY tried_at, mail_id
 LIMIT :most;
 

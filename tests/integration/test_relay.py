@@ -59,7 +59,7 @@ def test_lines_that_start_with_a_dot_arrive_whole():
     assert [(mail.data, mail.options) for mail in relay.received] == [(LETTER.data, [])]
 
 
-@pytest.mark.parametrize(("offered", "result"), [(True, Result.SENT), (False, Result.FAILED)])
+@pytest.mark.parametrize(("offered", "result"), [(True, Result.SENT), (False, Result.REFUSED)])
 def test_a_local_part_beyond_ascii_needs_smtputf8(offered, result):
     with Relay(enable_SMTPUTF8=offered) as relay:
         assert deliver(relay, Envelope(LETTER.sender, "jürgen@example.com", LETTER.data)).result == result

@@ -140,7 +140,7 @@ def test_the_shops_own_fault_stops_the_run_and_blames_nobody(workspace, command,
 
 def test_a_mail_that_is_always_blocked_does_not_hold_up_the_rest(workspace):
     fill_queue(workspace, 10)
-    with Relay(reply_to("c0@example.com", "RCPT", "550 5.7.1 Policy")) as relay:
+    with Relay(reply_to("c0@example.com", "RCPT", "554 5.7.1 Relay access denied")) as relay:
         for _ in range(2):
             with pytest.raises(CarlError):
                 send(sending(workspace, relay.url, connections=1))
@@ -261,7 +261,9 @@ def test_a_scope_sends_only_its_own(workspace):
         assert send(sending(workspace, relay.url), scope=Scope(limit=5))["sent"] == 5
 
 
-@pytest.mark.parametrize(("group", "name"), [("mail", "sender"), ("shop", "address"), ("links", "base_url")])
+@pytest.mark.parametrize(
+    ("group", "name"), [("mail", "sender"), ("shop", "name"), ("shop", "address"), ("links", "base_url")]
+)
 def test_real_sending_needs_the_shops_identity(sqlite_workspace, group, name):
     fill_queue(sqlite_workspace, 1)
     values = sending(sqlite_workspace, "smtp://127.0.0.1:1").settings.model_dump(exclude_unset=True)

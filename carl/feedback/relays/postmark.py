@@ -54,9 +54,13 @@ def _verdict(event: _PostmarkEvent) -> Verdict | None:
     return _TYPES.get(event.type) or diagnose_transient(event.details or "")
 
 
-def headers(key: str | None) -> dict[str, str]:
-    # Postmark's webhooks quote no header of the mail but its metadata.
-    return {"X-PM-Metadata-carl-mail": key} if key else {}
+def headers(key: str | None, user: str, password: str) -> dict[str, str]:
+    if not key:
+        return {}
+    # A server token is both user and password, and sends as transactional mail unless a header names a stream.
+    # An SMTP token belongs to one stream already.
+    stream = {"X-PM-Message-Stream": "broadcast"} if user == password else {}
+    return {**stream, "X-PM-Metadata-carl-mail": key}  # Webhooks quote no header of the mail but its metadata.
 
 
-PROVIDER = Provider("postmark", ".postmarkapp.com", read_event, headers)
+PROVIDER = Provider("postmark", (".postmarkapp.com",), read_event, headers)

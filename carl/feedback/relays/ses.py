@@ -13,8 +13,6 @@ from carl.feedback.relays.provider import Provider
 log = logging.getLogger(__name__)
 
 _SNS_URL = re.compile(r"https://sns\.[a-z]{2}(-[a-z]+)+-\d\.amazonaws\.com(\.cn)?/[!-~]*")
-
-
 _TRANSIENT = {"MailboxFull": Verdict.MAILBOX_FULL, "ContentRejected": Verdict.BLOCKED}
 
 
@@ -92,4 +90,15 @@ def _verdict(bounce: _Bounce, recipient: _Recipient) -> Verdict:
     return _TRANSIENT.get(bounce.bounce_sub_type) or diagnose_transient(reply)
 
 
-PROVIDER = Provider("ses", ".amazonaws.com", read_event)
+PROVIDER = Provider(
+    "ses",
+    (".amazonaws.com",),
+    read_event,
+    account_refusals=(
+        r"^554 Access denied",  # The login may not send, or not from this address.
+        r"Email address is not verified",  # The sender is not, or the account is still in the sandbox.
+        r"Daily message quota exceeded",  # A 454, like the rate's, but it lasts for hours.
+        r"Sending (is )?(paused|suspended) for this",
+        r"Configuration set\b.* does not exist",
+    ),
+)

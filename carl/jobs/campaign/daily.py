@@ -5,16 +5,18 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
+from carl.jobs.campaign.hold import check_sendable
 from carl.jobs.campaign.plan import plan
+from carl.jobs.campaign.queue import mend_dates
 from carl.jobs.campaign.scope import EVERYONE, Scope
-from carl.jobs.campaign.send import check_sendable, send
-from carl.jobs.models import forecast, recommend, remind
+from carl.jobs.campaign.send import send
+from carl.jobs.models import forecast, recommend, remind, replenish
 from carl.jobs.models.train import Trainer, run_trainers
 from carl.jobs.workspace import Workspace
 
 
 def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
-    for job in (recommend, forecast, remind):
+    for job in (recommend, replenish, forecast, remind):
         yield from job.trainers(workspace, day)
 
 
@@ -27,5 +29,6 @@ def run(workspace: Workspace, as_of: date | None = None, scope: Scope = EVERYONE
     day, scope = scope.day(workspace, as_of), replace(scope, rehearse=scope.rehearses(workspace))
     if not scope.rehearse:
         check_sendable(workspace.settings)
+        mend_dates(workspace)
     train(workspace, day, if_due=True)
     return plan(workspace, as_of, scope) | send(workspace, as_of, scope)

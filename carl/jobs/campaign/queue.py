@@ -24,3 +24,10 @@ def requeue(workspace: Workspace, states: Collection[State], customer_ids: Colle
     with workspace.writing() as db:
         queue.lock_queue(db)
         return queue.requeue(db, queue.find(db, states, customer_ids, workspace.today()), "requeued by the operator")
+
+
+def mend_dates(workspace: Workspace) -> None:
+    """Keep what a clock that ran ahead has written from holding mails back."""
+    with workspace.writing() as db:
+        queue.lock_queue(db)
+        queue.mend_dates(db, workspace.now(), workspace.today())

@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
@@ -13,15 +12,17 @@ from carl.compose.message import Composer
 from carl.core import progress
 from carl.core.errors import CarlError
 from carl.deliver.relay import Relay
+from carl.jobs.campaign.hold import Hold, HoldKind, binding_hold
+from carl.jobs.campaign.hold import check_sendable as check_sendable
+from carl.jobs.campaign.hold import data_problem as data_problem
+from carl.jobs.campaign.queue import mend_dates
 from carl.jobs.campaign.scope import EVERYONE, Scope
 from carl.jobs.campaign.sender import Sender
 from carl.jobs.campaign.stock import Stock
 from carl.jobs.workspace import Workspace
 from carl.plan.eligibility import cancel_reason
-from carl.plan.freshness import stale_data
-from carl.settings import Settings
-from carl.store import mails, queue
-from carl.store.imports import sources
+from carl.store import lineage, mails, queue, stops
+from carl.store.lineage import Standing
 
 log = logging.getLogger(__name__)
 
@@ -35,26 +36,6 @@ def send(workspace: Workspace, as_of: date | None = None, scope: Scope = EVERYON
     return {name: counts[name] for name in COUNTS}
 
 
-def unset_for_sending(settings: Settings) -> str:
-    """What real mail must carry and the settings lack, with the variable that gives it."""
-    needed = {
-        "a sender": ("CARL_MAIL__SENDER", settings.mail.sender),
-        "a postal address": ("CARL_SHOP__ADDRESS", settings.shop.address),
-        "a links URL": ("CARL_LINKS__BASE_URL", settings.links.base_url),
-    }
-    return " and ".join(f"{what} ({name})" for what, (name, value) in needed.items() if not (value or "").strip())
-
-
-def check_sendable(settings: Settings) -> None:
-    if unset := unset_for_sending(settings):
-        raise CarlError(f"Real sending needs {unset}.")
-
-
-def data_problem(workspace: Workspace) -> str | None:
-    with workspace.reading() as db:
-        return stale_data(sources.refreshed(db), workspace.now(), workspace.settings.mail.max_data_age_days)
-
-
 def write_to_outbox(workspace: Workspace, name: str, content: bytes) -> Path:
     outbox = workspace.home / "outbox"
     outbox.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -64,38 +45,51 @@ def write_to_outbox(workspace: Workspace, name: str, content: bytes) -> Path:
 
 def _deliver(workspace: Workspace, scope: Scope) -> Counter[str]:
     check_sendable(workspace.settings)
-    if problem := data_problem(workspace):
-        counts = _hold(workspace, f"data: {problem}; run `carl sync` or `carl import`")
-        return counts + Counter(waiting_for_data=counts["waiting"])
+    mend_dates(workspace)
+    if held := binding_hold(workspace):
+        return _wait(workspace, held)
     with workspace.reading() as db:
         sender = Sender(workspace, db, scope, partial(Relay, workspace.settings.mail))
         sender.run()
-    if sender.left_today or sender.breaker.stop:
-        counts = sender.counts + _tidy(workspace, sender.breaker.blameless)
+    counts = sender.counts
+    if stop := sender.breaker.stop:
+        with workspace.writing() as db:
+            stops.note_stop(db, workspace.now(), stop.rstrip("."))
+        counts += _tidy(workspace)
+    elif held := binding_hold(workspace):
+        counts += _wait(workspace, held)
+    elif not sender.left_today:
+        counts += _tidy(workspace, "tomorrow: the daily limit is reached")
+        log.warning("Mails wait for tomorrow: the daily limit is reached (%d in all).", counts["waiting"])
     else:
-        counts = sender.counts + _hold(workspace, "tomorrow: the daily limit is reached")
+        counts += _tidy(workspace)
     if counts["unknown"]:
         log.warning("%d mails may or may not have gone out; see `carl status --state unknown`.", counts["unknown"])
-    if stop := sender.breaker.stop:
+    if stop:
         so_far = f"{counts['sent']} sent and {counts['waiting']} waiting"
         raise CarlError(f"Sending stopped with {so_far}: {stop.rstrip('.')}.")
     return counts
 
 
-def _hold(workspace: Workspace, awaited: str) -> Counter[str]:
-    with workspace.writing() as db:
-        queue.lock_queue(db)
-        queue.hold(db, f"waiting for {awaited}")
-    counts = _tidy(workspace, ())
-    log.warning("Mails wait for %s (%d in all).", awaited, counts["waiting"])
+def _wait(workspace: Workspace, held: Hold) -> Counter[str]:
+    if held.kind == HoldKind.RESTORED:
+        with workspace.writing() as db:  # Other machines may have no mark to tell by.
+            lineage.set_standing(db, Standing.UNCONFIRMED)
+    counts = _tidy(workspace, held.awaited)
+    if held.kind == HoldKind.STALE_DATA:
+        log.warning("Mails wait for %s (%d in all).", held.awaited, counts["waiting"])
+        return counts + Counter(waiting_for_data=counts["waiting"])
+    level = logging.INFO if held.kind == HoldKind.CLOSED_DAY else logging.WARNING
+    log.log(level, "%s Mails that wait: %d.", held.sentence, counts["waiting"])
     return counts
 
 
-def _tidy(workspace: Workspace, blameless: Collection[int]) -> Counter[str]:
+def _tidy(workspace: Workspace, awaited: str | None = None) -> Counter[str]:
     lease = timedelta(seconds=workspace.settings.mail.lease_seconds)
     with workspace.writing() as db:
         queue.lock_queue(db)
-        queue.requeue(db, blameless, "the run stopped after a run of failures")
+        if awaited:
+            queue.note_reason(db, f"waiting for {awaited}")
         lost = queue.give_up_on_senders(db, claimed_before=workspace.now() - lease)
         return Counter(unknown=lost, waiting=queue.count_waiting(db))
 
@@ -111,7 +105,7 @@ def _rehearse(workspace: Workspace, as_of: date | None, scope: Scope) -> Counter
         while block := list(islice(queued, _REHEARSAL_BLOCK)):
             progress.step(f"Writing mails to outbox/: {len(written):,} done")
             for waiting in stock.check(db, block):
-                if cancel_reason(waiting, day, orders_before):
+                if cancel_reason(waiting, day, orders_before, workspace.settings):
                     counts["cancelled"] += 1
                     continue
                 mail = replace(waiting.mail, click_token=None, unsubscribe_token=None)

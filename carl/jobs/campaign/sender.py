@@ -8,7 +8,7 @@ mails that have finished, and checks and claims the next ones.
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import partial
@@ -17,21 +17,28 @@ from sqlalchemy import Connection
 
 from carl.compose.message import Composer
 from carl.core import progress
-from carl.core.delivery import Pace, QueuedMail, State
+from carl.core.consent import Suppression
+from carl.core.delivery import Pace, QueuedMail, Shared, State
+from carl.core.errors import CarlError
 from carl.deliver import pace as pacing
-from carl.deliver.breaker import CircuitBreaker
+from carl.deliver.breaker import Attempt, CircuitBreaker
 from carl.deliver.pool import Pool, Transport
-from carl.deliver.replies import Outcome, Result
+from carl.deliver.relay import within_limits
+from carl.deliver.replies import Result
+from carl.feedback.notices import Verdict
+from carl.jobs.campaign.hold import binding_hold
 from carl.jobs.campaign.scope import Scope
 from carl.jobs.campaign.stock import Stock
 from carl.jobs.workspace import Workspace
 from carl.plan.eligibility import cancel_reason
 from carl.plan.wording import phrase
-from carl.store import queue
+from carl.store import lineage, notices, queue, suppressions
 from carl.store.database import outlasting_restarts, transaction
 
 _LAST_REPLY_SECONDS = 20
-_STATES: Mapping[Result, State] = {Result.SENT: State.SENT, Result.FAILED: State.FAILED, Result.UNKNOWN: State.UNKNOWN}
+_REVIEW_SECONDS = 2
+_STATES: Mapping[Result, State] = {Result.SENT: State.SENT, Result.UNKNOWN: State.UNKNOWN}  # Any other mail waits.
+_COUNTS = {Result.SENT: "sent", Result.UNKNOWN: "unknown", Result.DEFERRED: "deferred", Result.THROTTLED: "deferred"}
 
 
 @dataclass
@@ -45,27 +52,49 @@ class Sender:
     def __init__(self, workspace: Workspace, db: Connection, scope: Scope, connect: Callable[[], Transport]) -> None:
         self.counts: Counter[str] = Counter()
         self.breaker, self.left_today = CircuitBreaker(), float("inf")
-        self._workspace, self._db, self._scope, self._settings = workspace, db, scope, workspace.settings.mail
-        self._composer, self._stock = Composer(workspace.settings, workspace.home), Stock()
-        self._started = workspace.now()
+        self._db, self._scope, self._started = db, scope, workspace.now()
+        self._use(workspace)
+        with transaction(db):
+            self._first = self._shared = queue.lock_queue(db)
+            self._marks = lineage.marks(db, workspace.home)
+            lineage.note_run(db, workspace.today())
+            queue.line_up_deferred(db, self._started)
         self._pool: Pool[QueuedMail] = Pool(connect, self._settings.connections)
-        self._finished: list[tuple[QueuedMail, Outcome]] = []
+        self._finished: list[Attempt] = []
+        self._position: QueuedMail | None = None  # The last mail looked at, so that no round scans what must wait.
         self._allowance = float("inf") if scope.limit is None else scope.limit
+        self._halted, self._reviewed = False, time.monotonic()
 
     def run(self) -> None:
         with closing(self._pool):
             try:
                 while (wait := self._step()) is not None or self._pool.busy:
-                    self._collect(wait)
-            except BaseException:  # Ctrl-C, SIGTERM and Airflow's time-out are no Exceptions.
+                    self._collect(wait and min(wait, _REVIEW_SECONDS))
+            finally:  # Also after Ctrl-C, SIGTERM and Airflow's time-out.
                 self._wind_down()
-                raise
+
+    def _use(self, workspace: Workspace) -> None:
+        self._workspace, self._settings = workspace, within_limits(workspace.settings.mail)
+        self._composer, self._stock = Composer(workspace.settings, workspace.home), Stock()
+
+    @outlasting_restarts
+    def _review(self) -> None:
+        """During a long run, settings change and holds begin."""
+        with suppress(CarlError):  # A half-edited carl.toml leaves the settings as they were.
+            if (workspace := self._workspace.refreshed()) is not self._workspace:
+                self._use(workspace)
+        self._halted |= binding_hold(self._workspace) is not None
+        self._reviewed = time.monotonic()
 
     def _step(self) -> float | None:
-        batch = self._round()
-        self._finished = []
-        self.counts["cancelled"] += batch.cancelled
+        if time.monotonic() - self._reviewed >= _REVIEW_SECONDS:
+            self._review()
+        batch, self._shared = self._round()
+        self.counts.update(cancelled=batch.cancelled, failed=len(self.breaker.failed))
+        self._finished, self.breaker.failed = [], []
         self._allowance -= len(batch.claimed)
+        if batch.claimed:  # After the commit and before the relay, so that a mark is never ahead of the database.
+            self._marks.write(self._shared.claimed)
         for waiting in batch.claimed:
             compose = partial(self._composer.compose, waiting.mail, self._stock.products, self._workspace.now())
             self._pool.start(waiting, compose)
@@ -74,8 +103,9 @@ class Sender:
     def _collect(self, wait: float | None) -> None:
         for waiting, outcome in self._pool.finished(wait):
             self._finished.append((waiting, outcome))
-            self.breaker.see(waiting.mail_id, outcome)
-            self.counts[outcome.result.name.lower()] += 1
+            self.breaker.see(waiting, outcome)
+            if outcome.result in _COUNTS:
+                self.counts[_COUNTS[outcome.result]] += 1
             if outcome.result == Result.NO_CONNECTION:
                 self._allowance += 1
                 self.breaker.stop = self.breaker.stop or (None if self._pool.size else outcome.reason)
@@ -84,32 +114,52 @@ class Sender:
 
     def _wind_down(self) -> None:
         """Wait for the relay's replies to the mails already sent, so that an interruption leaves none in doubt."""
-        self.breaker.stop, deadline = "interrupted", time.monotonic() + _LAST_REPLY_SECONDS
+        self._halted, deadline = True, time.monotonic() + _LAST_REPLY_SECONDS
         while self._pool.busy and (left := deadline - time.monotonic()) > 0:
             self._collect(left)
-        self._round()
+        self.breaker.finish(others_sent=self._shared.accepted > self._first.accepted)
+        if self._finished or self.breaker.failed:
+            self._round()
+            self.counts["failed"] += len(self.breaker.failed)
 
-    @outlasting_restarts  # Else a restart of the database would batch known outcomes into unknown ones.
-    def _round(self) -> _Batch:
+    @outlasting_restarts  # Else a restart of the database would turn known outcomes into unknown ones.
+    def _round(self) -> tuple[_Batch, Shared]:
         with transaction(self._db):
-            stored, version = queue.lock_queue(self._db)
+            stored = queue.lock_queue(self._db)
+            # A total that has fallen means that a backup was restored under this run.
+            self._halted |= stored.halted or stored.claimed < self._shared.claimed
             day, clock = self._workspace.today(), time.time()
-            pace = self._record(pacing.on_day(stored, day), day, clock)
-            batch = _Batch() if self.breaker.stop else self._claim(pace, day, clock, version)
-            if (pace := pacing.after(pace, self._settings, clock, len(batch.claimed))) != stored:
-                queue.set_pace(self._db, pace)
-        return batch
+            pace = self._record(self._on_day(stored.pace, day), day, clock)
+            going = not (self._halted or self.breaker.stop)
+            batch = self._claim(pace, day, clock, stored.catalogue_version) if going else _Batch()
+            shared = replace(
+                stored,
+                pace=pacing.after(pace, self._settings, clock, len(batch.claimed)),
+                claimed=stored.claimed + len(batch.claimed),
+                accepted=stored.accepted + sum(outcome.result == Result.SENT for _, outcome in self._finished),
+            )
+            queue.share(self._db, stored, shared)
+        return batch, shared
+
+    def _on_day(self, pace: Pace, day: date) -> Pace:
+        """Counted anew from the mails whenever the day changes, so that no wrong clock spoils the count."""
+        return pace if pace.counted_on == day else Pace(pace.ready_at, day, queue.count_mailed(self._db, day))
 
     def _record(self, pace: Pace, day: date, clock: float) -> Pace:
+        now = self._workspace.now()
         ended = [(mail, _STATES.get(end.result, State.QUEUED), end.reason) for mail, end in self._finished]
-        queue.settle(self._db, ended, self._workspace.now(), day)
+        queue.settle(self._db, ended, now, day)
         for waiting, outcome in self._finished:
-            if outcome.result not in (Result.SENT, Result.UNKNOWN):
+            if outcome.result not in _STATES:
                 pace = replace(pace, counted=max(pace.counted - 1, 0))
-            if outcome.result == Result.DEFERRED:
-                pace = replace(pace, next_slot=max(pace.next_slot, clock + self.breaker.pause))
+            if outcome.result == Result.THROTTLED:
+                pace = replace(pace, ready_at=max(pace.ready_at, clock + self.breaker.pause))
             if outcome.result == Result.NO_CONNECTION:
                 queue.count_as_untried(self._db, waiting)
+        for waiting, outcome in self.breaker.failed:
+            if queue.fail(self._db, waiting, outcome.reason) and outcome.dead_address:
+                notices.add(self._db, waiting.mail_id, Verdict.HARD_BOUNCE, now, outcome.reason)
+                suppressions.add(self._db, [waiting.address], Suppression.BOUNCED, now, waiting.mail_id)
         return pace
 
     def _claim(self, pace: Pace, day: date, clock: float, version: int | None) -> _Batch:
@@ -117,14 +167,14 @@ class Sender:
         room = min(self._pool.size - self._pool.busy, self._allowance, self.left_today)
         if room <= 0:
             return _Batch()
-        most = int(min(room, pacing.slots(pace, self._settings, clock)))
-        found = queue.next_mails(self._db, most or 1, self._started, self._scope.customers)
+        most = int(min(room, pacing.allowed(pace, self._settings, clock)))
+        found = self._next(most or 1, day)
         if not (found and most):
             return _Batch(wait=pacing.wait(pace, self._settings, clock) if found else None)
-        batch = _Batch()
+        batch, settings, self._position = _Batch(), self._workspace.settings, found[-1]
         for waiting in self._stock.check(self._db, found, version):
-            if reason := cancel_reason(waiting, day, orders_before=day + timedelta(days=1)):
-                queue.cancel(self._db, waiting, phrase(reason))
+            if reason := cancel_reason(waiting, day, day + timedelta(days=1), settings):
+                queue.cancel(self._db, waiting, phrase(reason, settings.timing))
                 batch.cancelled += 1
             else:
                 batch.claimed.append(waiting)
@@ -132,3 +182,9 @@ class Sender:
         queue.claim(self._db, batch.claimed, max(self._workspace.now(), self._started), day)
         batch.wait = 0 if len(batch.claimed) < room else None
         return batch
+
+    def _next(self, most: int, day: date) -> list[QueuedMail]:
+        find = partial(queue.next_mails, self._db, most, today=day, approval=self._settings.approval)
+        find = partial(find, started=self._started, customer_ids=self._scope.customers)
+        # At the end of the line, look again from its start: a mail may have been approved or put back meanwhile.
+        return find(after=self._position) or find(after=None)

@@ -9,7 +9,7 @@ from carl.compose.headers import split_mailbox
 from carl.compose.message import NO_SENDER
 from carl.deliver import domain
 from carl.deliver.relay import Relay
-from carl.jobs.campaign.send import unset_for_sending
+from carl.jobs.campaign.hold import HoldKind, hold, unset_for_sending
 from carl.jobs.operations.doctor.health import Health, Status
 from carl.jobs.workspace import Workspace
 from carl.settings.group import is_loopback
@@ -21,9 +21,17 @@ def check_identity(workspace: Workspace) -> Status:
     if unset := unset_for_sending(workspace.settings):
         return Health.PROBLEM, f"Real sending needs {unset}."
     shop = workspace.settings.shop
-    if not shop.name:
-        return Health.ADVICE, "Mails carry no shop name; set CARL_SHOP__NAME."
-    return Health.OK, f"{shop.name}, in the time zone {shop.timezone}, with prices in {shop.currency}."
+    return Health.OK, f"{shop.name}, in the time zone {shop.timezone}."
+
+
+def check_hold(workspace: Workspace) -> Status:
+    """Of the holds, those that no other check reports."""
+    held = hold(workspace)
+    if held and held.kind in (HoldKind.RESTORED, HoldKind.STOPPED):
+        return Health.PROBLEM, held.sentence
+    if held and held.kind in (HoldKind.COPY, HoldKind.PAUSED, HoldKind.CLOSED_DAY):
+        return Health.ADVICE, held.sentence
+    return Health.OK, "Carl is not paused, and knows of no restore or copy."
 
 
 def check_relay(workspace: Workspace) -> Status:
