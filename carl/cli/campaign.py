@@ -77,15 +77,19 @@ _daily_command("run", "carl.jobs.campaign.daily", "The whole daily job: train wh
 
 
 @app.command()
-def explain(customer: str, as_of: AsOf = None, form: FormatOption = Format.TABLE) -> None:
+def explain(
+    customer: Annotated[str, typer.Argument(help="A customer's id or address.")],
+    as_of: AsOf = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
     """Why this day, these products, or no mail."""
     from carl.jobs.campaign import explain
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:
-        topics = explain.explain(workspace, customer, as_of)
+        found = explain.explain(workspace, customer, as_of)
+    topics = found.topics
     if form != Format.TABLE:
-        return show(
-            ({"topic": topic, "text": text} for topic in topics for text in topics[topic]), form, ["topic", "text"]
-        )
+        first, *rest = ({"topic": topic, "text": text} for topic in topics for text in topics[topic])
+        return show([first | {"reason": found.reason}, *rest], form, ["topic", "text", "reason"])
     return say(*(line for topic, texts in topics.items() for line in (topic, *(f"  {text}" for text in texts))))

@@ -1,7 +1,7 @@
 """Who has ordered or browsed, as on the morning of a day. Rows come in no set order."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 
 import pandas as pd
 from sqlalchemy import Connection
@@ -19,6 +19,11 @@ def buyers(db: Connection, day: date) -> pd.DataFrame:
 
 def browsers(db: Connection, since: date, day: date) -> list[str]:
     return frame(db, "behaviour.list-browsers", since=midnight(since), before=midnight(day))["customer_id"].tolist()
+
+
+def browsed_on(db: Connection, customer_id: str, day: date) -> bool:
+    times = {"since": midnight(day), "before": midnight(day + timedelta(1))}
+    return bool(rows(db, "behaviour.count-looks", customer_id=customer_id, **times).scalar_one())
 
 
 def activity(db: Connection, customer_ids: Sequence[str], since: date, day: date) -> Events:

@@ -2,33 +2,25 @@
 
 import hmac
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import UTC, date, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, Exists, delete, exists, select, update
 
 from carl.core.delivery import State
 from carl.store.database import insert
-from carl.store.queries import rows
+from carl.store.queries import IS_REAL, rows
 from carl.store.tables.campaign import mails
 from carl.store.tables.sending import installation
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 NEVER = datetime(1970, 1, 1, tzinfo=UTC)
+_ASSIGNMENT = {"planned_on", "arm", "holdout_share", "newsletter_share", "variant_share"}
 _TOKEN_BYTES = 15  # 120 random bits, in 20 characters.
 
 
-def last_mails(db: Connection, customer_ids: Sequence[str], day: date) -> "pd.DataFrame":
-    from carl.store.frames import frame
-
-    return frame(db, "mails.list-last-mails", customer_ids=customer_ids, day=day)
-
-
-def add(db: Connection, planned: list[dict[str, Any]]) -> list[str]:
-    """Store mails, and give the arms of those stored. The unique indexes drop any that another planner has made."""
+def add(db: Connection, planned: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Store mails, and give those stored. The unique indexes drop any that another planner has made."""
     salt = db.execute(select(installation.c.salt)).scalar_one().encode()
     fresh = [
         mail
@@ -41,7 +33,30 @@ def add(db: Connection, planned: list[dict[str, Any]]) -> list[str]:
         }
         for mail in planned
     ]
-    return list(db.scalars(insert(db, mails).on_conflict_do_nothing().returning(mails.c.arm), fresh)) if fresh else []
+    adding = insert(db, mails).on_conflict_do_nothing().returning(mails.c.click_token)
+    added = set(db.scalars(adding, fresh)) if fresh else set()
+    return [
+        mail for mail, row in zip(planned, fresh, strict=True) if row["click_token"] in added or _plan_again(db, mail)
+    ]
+
+
+def _plan_again(db: Connection, mail: dict[str, Any]) -> bool:
+    """A mail that never went gives up its row to the new one.
+
+    So a cycle has one row, one key and one set of links for ever, and the report counts it once, as first assigned.
+    """
+    never_went = mails.c.state.in_([State.CANCELLED, State.FAILED]) & mails.c.mailed_on.is_(None)
+    same_cycle = (mails.c.customer_id == mail["customer_id"]) & (mails.c.cycle == mail["cycle"]) & IS_REAL
+    values = {"send_on": mail["planned_on"], "tried_at": NEVER} | {
+        name: mail[name] for name in mail.keys() - _ASSIGNMENT
+    }
+    again = update(mails).where(same_cycle, never_went, ~_address_is_busy(mail["address"])).values(values)
+    return not mail["rehearsal"] and db.execute(again).rowcount > 0
+
+
+def _address_is_busy(address: str) -> Exists:
+    other = mails.alias()
+    return exists().where(other.c.address == address, other.c.state.in_([State.QUEUED, State.SENDING]), IS_REAL)
 
 
 def clear_rehearsal(db: Connection) -> None:
@@ -55,15 +70,3 @@ def rehearsed_day(db: Connection) -> date | None:
 def status(db: Connection, state: State | None = None, customer_id: str | None = None) -> Iterator[dict[str, Any]]:
     filters = {"any_state": not state, "state": state, "anyone": customer_id is None, "customer_id": customer_id}
     return (row._asdict() for row in rows(db.execution_options(yield_per=10_000), "mails.list-status", **filters))
-
-
-def cycles(db: Connection, customer_ids: Sequence[str], day: date) -> "pd.DataFrame":
-    """customer_id, cycle: the cycles that have their mail."""
-    from carl.store.frames import frame
-
-    return frame(db, "mails.list-cycles", customer_ids=customer_ids, day=day)
-
-
-def open_addresses(db: Connection, day: date) -> set[str]:
-    """The addresses with a mail on its way."""
-    return set(rows(db, "mails.list-open-addresses", day=day).scalars())

@@ -8,9 +8,11 @@ import pandas as pd
 
 from carl.learning.arrays import Array
 from carl.learning.intervals import Estimate, estimate
-from carl.plan.eligibility import QUIET_DAYS, days_to_wait
+from carl.plan.eligibility import days_to_wait
+from carl.settings.timing import TimingSettings
 from carl.timing.rhythm import YEAR, Rhythms
-from carl.timing.schedule import LEAD_DAYS, Strategy, next_days
+from carl.timing.schedule import MOST_TRIES, next_days
+from carl.timing.strategy import Limits, Strategy
 
 TIMELY_DAYS = 28
 
@@ -21,32 +23,50 @@ def replayed_days(rhythms: Rhythms) -> range:
     return range(max(end - YEAR, (int(rhythms.day.min()) + rhythms.today) // 2 + 1), end)
 
 
-def replay(rhythms: Rhythms, strategies: Mapping[int, Strategy]) -> pd.DataFrame:
-    """Each customer's mails, timely mails and reorders. `strategies` says which takes over on which day.
+def replay(
+    rhythms: Rhythms,
+    strategies: Mapping[int, Strategy],
+    timing: TimingSettings = TimingSettings(),  # noqa: B008
+) -> pd.DataFrame:
+    """Each customer's mails, timely mails and reorders. `strategies` says which takes over on which day."""
+    return counts(rhythms, campaign(rhythms, strategies, timing), min(strategies), timing)
 
-    A week is played at a time: an order during the week cannot lead to a mail before the next.
+
+def campaign(rhythms: Rhythms, strategies: Mapping[int, Strategy], timing: TimingSettings) -> pd.DataFrame:
+    """A row for each mail: owner (the customer's position), day and timely.
+
+    A week is played at a time, unless an order or a mail could lead to another mail within that week.
     """
     start, end, everyone = min(strategies), rhythms.today - TIMELY_DAYS, np.arange(len(rhythms.customers))
-    expected, mailed = np.full((2, len(everyone)), np.nan)
-    counts = np.zeros((2, len(everyone)), int)
+    step = 7 if min(timing.quiet_days + 1, timing.gap_days) >= 7 else 1
+    expected, mailed, promised = np.full((3, len(everyone)), np.nan)
+    latest_mails = np.full((MOST_TRIES, len(everyone)), np.nan)
+    mails = []
     days, strategy = np.append(rhythms.day, np.inf), strategies[start]
-    for today in range(start, end, 7):
+    for today in range(start, end, step):
         upcoming = rhythms.orders_until(everyone, np.array(today - 1))
         last_order = np.where(upcoming > rhythms.first, days[upcoming - 1], np.nan)
         next_order = np.where(upcoming <= rhythms.last, days[upcoming], np.inf)
-        # Other customers' forecasts would come out as they did a week ago.
-        stale = (last_order >= today - 7) | (expected - LEAD_DAYS < today)
+        # Other customers' forecasts would come out as they did a step ago.
+        stale = (last_order >= today - step) | (expected - timing.lead_days < today)
         if today in strategies:
             strategy, stale = strategies[today], ~np.isnan(last_order)
-        expected[stale] = next_days(rhythms.only(stale).on(today), strategy, mailed[stale])[0]
-        held_back = np.fmax(*days_to_wait(today - last_order, today - mailed).values())
-        day = np.maximum(expected - LEAD_DAYS, today + held_back.clip(0))
-        sent = (day < min(today + 7, end)) & (day <= expected) & (day < next_order)
-        counts += [sent, sent & (next_order <= day + TIMELY_DAYS)]
-        mailed[sent] = day[sent]
-    return pd.DataFrame(
-        {"mails": counts[0], "timely": counts[1], "reorders": _reorders(rhythms, start, end + TIMELY_DAYS // 2)}
-    )
+        known = rhythms.only(stale).on(today)
+        tries = (latest_mails[:, stale] > known.last_occasion).sum(axis=0)
+        expected[stale] = next_days(known, strategy, Limits(tries, mailed[stale], promised[stale], today, timing))[0]
+        held_back = np.fmax(*days_to_wait(today - last_order, today - mailed, timing).values())
+        day = np.maximum(expected - timing.lead_days, today + held_back.clip(0))
+        sent = (day < min(today + step, end)) & (day <= expected) & (day < next_order)
+        mails.append(pd.DataFrame({"owner": everyone, "day": day, "timely": next_order <= day + TIMELY_DAYS})[sent])
+        mailed[sent], promised[sent] = day[sent], expected[sent]
+        latest_mails[:, sent] = np.vstack([day[sent], latest_mails[:-1, sent]])
+    return pd.concat(mails, ignore_index=True) if mails else pd.DataFrame(columns=["owner", "day", "timely"], dtype=int)
+
+
+def counts(rhythms: Rhythms, mails: pd.DataFrame, start: int, timing: TimingSettings) -> pd.DataFrame:
+    owners = {"mails": mails["owner"], "timely": mails["owner"][mails["timely"].astype(bool)]}
+    found = {name: np.bincount(owner, minlength=len(rhythms.customers)) for name, owner in owners.items()}
+    return pd.DataFrame(found | {"reorders": _reorders(rhythms, start, timing.quiet_days)})
 
 
 def f1(sums: pd.DataFrame) -> "pd.Series[Any]":
@@ -64,8 +84,8 @@ def gain(counts: pd.DataFrame, baseline: pd.DataFrame) -> Estimate:
     return estimate(both, lambda sums: f1(pd.DataFrame(sums["new"])) - f1(pd.DataFrame(sums["old"])))
 
 
-def _reorders(rhythms: Rhythms, start: int, end: int) -> Array:
+def _reorders(rhythms: Rhythms, start: int, quiet_days: int) -> Array:
     """Orders that came long enough after the one before for a mail to fit between."""
-    day, owner = rhythms.day[1:], rhythms.owner[1:]
-    counted = (np.diff(rhythms.owner) == 0) & (np.diff(rhythms.day) > QUIET_DAYS + 1) & (day > start) & (day <= end)
+    day, owner, end = rhythms.day[1:], rhythms.owner[1:], rhythms.today - TIMELY_DAYS // 2
+    counted = (np.diff(rhythms.owner) == 0) & (np.diff(rhythms.day) > quiet_days + 1) & (day > start) & (day <= end)
     return np.bincount(owner[counted], minlength=len(rhythms.customers))

@@ -20,11 +20,18 @@ LEAST_REACH = 7
 _SMALL_PART = 0.1
 _LONGER_GAP = 0.85  # A quantile: high enough to pass over several top-ups a season, yet not one break among many.
 _FORTNIGHT = 14
+_OLDEST_DAYS = 20 * YEAR  # An older order has a placeholder for its date, such as 1970-01-01.
+_STRAY_GAP = 90
+_STRAY_SHARE = 0.01
 _APART = 1 << 24  # More days than any calendar has.
 
 
 def day_number(day: date) -> int:
     return (day - date(1970, 1, 1)).days
+
+
+def day_date(number: float) -> date:
+    return date(1970, 1, 1) + timedelta(int(number))
 
 
 def day_numbers(days: "pd.Series[Any]") -> Array:
@@ -36,7 +43,7 @@ def dates(numbers: Array) -> Array:
 
 
 def spell(number: float) -> str:
-    return str(np.datetime64(int(number), "D"))
+    return str(day_date(number))
 
 
 @dataclass(frozen=True)
@@ -47,22 +54,36 @@ class Rhythms:
     owner: Array
     day: Array
     today: int
+    least_reach: int
 
     @classmethod
-    def of(cls, orders: OrderDays, today: date) -> "Rhythms":
+    def of(cls, orders: OrderDays, today: date, quiet_days: int = LEAST_REACH) -> "Rhythms":
+        return cls._of_all(orders, quiet_days).on(day_number(today))
+
+    @classmethod
+    def to_date(cls, orders: OrderDays, quiet_days: int = LEAST_REACH) -> "Rhythms":
+        """A whole shop, on the morning after its last order. A later silence may only mean that no data came."""
+        usual = cls._of_all(orders, quiet_days).without_strays()
+        return usual.on(int(usual.day.max()) + 1)
+
+    @classmethod
+    def _of_all(cls, orders: OrderDays, quiet_days: int) -> "Rhythms":
         owner, customers = pd.factorize(orders["customer_id"], sort=True)
         day = day_numbers(orders["day"]).astype(int)
         order = np.lexsort((day, owner))
-        return cls(pd.Index(customers), owner[order], day[order], day_number(today)).on(day_number(today))
-
-    @classmethod
-    def to_date(cls, orders: OrderDays) -> "Rhythms":
-        """As on the morning after the last order. A later silence may only mean that no data came."""
-        return cls.of(orders, orders["day"].max().date() + timedelta(1))
+        # A shop that mails sooner than a week after an order also tells occasions apart sooner.
+        return cls(pd.Index(customers), owner[order], day[order], day.max(initial=0) + 1, min(quiet_days, LEAST_REACH))
 
     def on(self, today: int) -> "Rhythms":
-        """As on an earlier morning."""
-        return self._keeping(self.day < today, today)
+        """As on another morning."""
+        return self._keeping((self.day < today) & (self.day >= today - _OLDEST_DAYS), today)
+
+    def without_strays(self) -> "Rhythms":
+        """Without the few orders that lie months apart from all the others. Their dates are likely wrong."""
+        days = np.sort(self.day)
+        stretch = np.searchsorted(days[1:][np.diff(days) > _STRAY_GAP], self.day, "right")
+        sizes = np.bincount(stretch)
+        return self._keeping(sizes[stretch] >= min(_STRAY_SHARE * len(days), sizes.max(initial=0)), self.today)
 
     def only(self, chosen: Array) -> "Rhythms":
         """The customers for whom `chosen` is true."""
@@ -71,6 +92,10 @@ class Rhythms:
     def orders_until(self, owner: Array, day: Array) -> Array:
         """The position just past that customer's last order on or before that day."""
         return np.asarray(np.searchsorted(self._timeline, owner * _APART + day, "right"))
+
+    def anniversary(self, years: int) -> Array:
+        """Of the last occasion."""
+        return day_numbers(pd.Series(dates(self.last_occasion)) + pd.DateOffset(years=years))
 
     @cached_property
     def first(self) -> Array:
@@ -88,7 +113,7 @@ class Rhythms:
         # An order and its top-up have no longer gap yet, except for the silence since.
         only_burst = self.day[self.last] - self.day[self.first] <= _FORTNIGHT
         longer = np.where(only_burst, self.today - self.day[self.last], longer)
-        reach: Array = np.maximum(LEAST_REACH, np.minimum(longer, YEAR) * _SMALL_PART).astype(int)
+        reach: Array = np.maximum(self.least_reach, np.minimum(longer, YEAR) * _SMALL_PART).astype(int)
         return reach
 
     @cached_property
@@ -106,6 +131,10 @@ class Rhythms:
         return np.flatnonzero(found)
 
     @cached_property
+    def occasion_count(self) -> Array:
+        return np.bincount(self.owner[self.occasions], minlength=len(self.customers))
+
+    @cached_property
     def last_occasion(self) -> Array:
         return self.day[self.occasions[np.searchsorted(self.occasions, self.last, "right") - 1]]
 
@@ -117,13 +146,18 @@ class Rhythms:
         return period
 
     @cached_property
+    def order_gap(self) -> Array:
+        """The median gap between order days, missing with only one."""
+        return np.asarray(np.mean(self._gap_quantile(np.arange(len(self.day)), 0.5), axis=0))
+
+    @cached_property
     def _timeline(self) -> Array:
         timeline: Array = self.owner * _APART + self.day
         return timeline
 
     def _keeping(self, orders: Array, today: int) -> "Rhythms":
         known, owner = np.unique(self.owner[orders], return_inverse=True)
-        return Rhythms(self.customers[known], owner, self.day[orders], today)
+        return Rhythms(self.customers[known], owner, self.day[orders], today, self.least_reach)
 
     def _gap_quantile(self, positions: Array, quantile: float) -> tuple[Array, Array]:
         """Each customer's two gaps on either side of a quantile of the gaps between these orders."""
@@ -138,5 +172,6 @@ class Rhythms:
 
 def shop_period(rhythms: Rhythms) -> int:
     """The period of a customer who has had only one occasion."""
-    periods = rhythms.period[~np.isnan(rhythms.period)]
+    periods = rhythms.without_strays().period
+    periods = periods[~np.isnan(periods)]
     return int(np.median(periods)) if len(periods) >= LEAST_REORDERERS else YEAR

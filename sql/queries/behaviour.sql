@@ -12,6 +12,10 @@ SELECT DISTINCT customer_id
 FROM events
 WHERE occurred_at >= :since AND occurred_at < :before AND action <> 'purchase';
 
+-- name: count-looks
+SELECT count(*) FROM events
+WHERE customer_id = :customer_id AND occurred_at >= :since AND occurred_at < :before AND action <> 'purchase';
+
 -- name: list-activity
 SELECT customer_id, product_id, action, occurred_at, session_id
 FROM events

@@ -1,21 +1,38 @@
--- name: list-cycles
-SELECT customer_id, cycle FROM mails WHERE customer_id IN :customer_ids AND planned_on <= :day AND {is-real};
+-- name: list-customers
+SELECT customer_id, email, name, language FROM customers WHERE customer_id IN :customer_ids;
 
--- name: list-open-addresses
-SELECT address FROM mails WHERE state IN ('queued', 'sending') AND {is-real} AND planned_on <= :day;
+-- name: list-customers-at
+SELECT customer_id FROM customers WHERE address = :address;
 
--- name: list-last-mails
-SELECT customer_id, mailed_on, expected_on, cycle
-FROM (
-    SELECT customer_id, mailed_on, expected_on, cycle,
-           row_number() OVER (PARTITION BY customer_id ORDER BY mailed_on DESC, mail_id DESC) AS place
-    FROM mails
-    WHERE customer_id IN :customer_ids AND mailed_on <= :day
-) ranked
-WHERE place = 1;
+-- name: list-mailed
+-- The mails that have used up their cycles.
+SELECT customer_id, cycle, expected_on, mailed_on FROM mails WHERE customer_id IN :customer_ids AND mailed_on <= :day;
+
+-- name: list-queued
+-- In the order in which they are sent.
+SELECT mail_id, customer_id, address, cycle, arm, approved, planned_on, send_on, expected_on, mailed_on
+FROM mails
+WHERE state = 'queued' AND {is-real} AND planned_on <= :day
+ORDER BY tried_at, mail_id;
+
+-- name: list-refusals
+-- types: address_refused_on=date
+SELECT address, date(max(tried_at)) AS address_refused_on
+FROM mails
+WHERE address IN :addresses AND state = 'failed' AND planned_on <= :day
+GROUP BY address;
+
+-- name: count-planned-before
+SELECT count(*) FROM mails WHERE planned_on < :day AND {is-real};
+
+-- name: count-sent-on
+SELECT count(*) FROM mails WHERE mailed_on = :day AND state <> 'cancelled';
+
+-- name: list-approvals
+SELECT customer_id, cycle, skipped, items FROM approvals WHERE customer_id IN :customer_ids AND expected_on >= :deadline;
 
 -- name: list-status
-SELECT customer_id, state, reason, address, arm, planned_on, expected_on, attempts, sent_at
+SELECT customer_id, state, reason, address, arm, planned_on, send_on, expected_on, attempts, sent_at
 FROM mails
 WHERE (:any_state OR state = :state) AND (:anyone OR customer_id = :customer_id)
 ORDER BY planned_on DESC, customer_id, mail_id;

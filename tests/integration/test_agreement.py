@@ -37,7 +37,7 @@ def test_plan_explain_and_report_agree(tmp_path_factory, people, holdout):
             add_orders(shop, *((one, product, DAY + timedelta(ahead - 365 * years)) for years in (1, 2)))
         with shop.writing() as db:
             db.execute(forgotten.insert(), {"digest": digest("a0@example.com")})
-        explained = {one for one in ids if explain(shop, one)["Decision"][0].startswith("A mail is due")}
+        explained = {one for one in ids if explain(shop, one).reason == "due"}
         report = gather(shop)
         plan(shop)
         assert {one for one, state in states(shop).items() if state == "queued"} == explained

@@ -7,10 +7,12 @@ import pytest
 from carl.jobs.ingest.importing import import_file
 from carl.jobs.models import forecast
 from carl.jobs.models.train import run_trainers
+from carl.jobs.operations.doctor.models import check_timing
 from carl.learning.models import stored_form
+from tests.conftest import new_workspace
 from tests.support.shop import add_customers, add_orders, at, carl, configured
 
-DAY = date(2026, 1, 1)
+DAY, LATER = date(2026, 1, 1), date(2026, 5, 1)
 
 
 def table(workspace, day=DAY):
@@ -45,7 +47,8 @@ def test_only_purchases_before_the_day_count(workspace):
     )
     found = table(workspace)
     assert found["send_on"].dropna().to_dict() == {"club": pd.Timestamp("2026-05-18")}
-    assert found.loc["silent"].isna().all()
+    assert found.loc["silent"].drop("mailable").isna().all()
+    assert found["mailable"].to_dict() == {"club": False, "silent": True}
 
 
 @pytest.mark.parametrize(
@@ -65,6 +68,26 @@ def test_auto_takes_learned_timing_where_it_is_better(sqlite_workspace):
     assert set(table(sqlite_workspace)["basis"]) == {"learned"}
     assert "period" in set(table(configured(sqlite_workspace, timing={"strategy": "period"}))["basis"])
     assert forecast.Forecaster(sqlite_workspace, DAY).explain("c1")[0].startswith("Timing is learned. On held-back")
+
+
+def test_a_wrongly_dated_order_moves_nobody_elses_day(tmp_path):
+    def days(name, *strays):
+        with new_workspace(tmp_path / name, timing={"strategy": "learned"}) as workspace:
+            add_orders(workspace, *clubs(0, 100), *(("c1", "cup", day) for day in strays))
+            train(workspace, LATER)
+            return table(workspace, LATER).drop("c1")
+
+    assert days("strays", "1970-01-01", "2019-01-01", "2026-04-20", "2099-01-01").equals(days("clean"))
+
+
+def test_the_doctor_says_when_cycles_are_too_short(sqlite_workspace):
+    shop = at(sqlite_workspace, f"{DAY}T08:00")
+    assert check_timing(shop)[0] == "ok"
+    add_orders(shop, *(("club", "cup", DAY - timedelta(10 * back)) for back in range(1, 5)))
+    health, detail = check_timing(shop)
+    assert health == "advice"
+    assert detail.endswith("try lead_days = 5, gap_days = 10 and quiet_days = 2.")
+    assert check_timing(configured(shop, timing={"lead_days": 5, "gap_days": 10, "quiet_days": 2}))[0] == "ok"
 
 
 def test_auto_keeps_the_period_where_it_is_as_good(sqlite_workspace):

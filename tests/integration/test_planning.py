@@ -10,11 +10,12 @@ from carl.core.addresses import digest
 from carl.core.errors import CarlError
 from carl.jobs.campaign.daily import run
 from carl.jobs.campaign.explain import explain
-from carl.jobs.campaign.plan import plan
+from carl.jobs.campaign.plan import count_as_mailed, plan
 from carl.jobs.campaign.preview import preview, send_preview
 from carl.jobs.campaign.queue import status
 from carl.jobs.campaign.scope import Scope
 from carl.jobs.campaign.send import send
+from carl.store.tables.campaign import mails
 from carl.store.tables.suppression import forgotten, suppressions
 from tests.support.campaign import reasons, sending, states
 from tests.support.relay import Relay
@@ -41,7 +42,7 @@ def on(workspace, day):
 
 
 def decision(workspace, customer_id):
-    return explain(workspace, customer_id)["Decision"][0]
+    return explain(workspace, customer_id).topics["Decision"][0]
 
 
 def outbox(workspace):
@@ -143,6 +144,62 @@ def test_a_scope_limits_the_plan(sqlite_workspace):
     assert sorted(states(shop)) == ["a", "b", "d"]
     with pytest.raises(CarlError, match="no customer 'x'"):
         plan(shop, scope=Scope(customers=["x"]))
+
+
+def test_the_holdout_does_not_use_up_the_limit(sqlite_workspace):
+    shop = configured(open_shop(sqlite_workspace, *(f"c{number}" for number in range(30))), experiment={"holdout": 0.5})
+    counts = plan(shop, scope=Scope(limit=5))
+    assert (counts["queued"], counts["held_out"] > 0) == (5, True)
+
+
+def test_a_cancelled_mail_is_planned_again_in_its_own_row(workspace):
+    shop = open_shop(workspace, "a")
+    plan(shop)
+    add_customers(shop, {"customer_id": "a", "email": "moved@example.com"})
+    with Relay() as relay:
+        assert send(sending(shop, relay.url))["cancelled"] == 1
+        for day in ("2026-05-19", "2026-05-20"):
+            run(sending(on(shop, day), relay.url))
+    assert relay.recipients == {"moved@example.com": 1}
+    assert [(str(mail["planned_on"]), mail["state"]) for mail in status(shop)] == [(DUE, "sent")]
+
+
+@pytest.mark.parametrize(("state", "again"), [("failed", 1), ("unknown", 0), ("sent", 0)])
+def test_a_new_address_brings_a_new_mail_only_if_the_first_surely_did_not_go(workspace, state, again):
+    shop = open_shop(workspace, "a")
+    plan(shop)
+    with shop.writing() as db:
+        db.execute(mails.update().values(state=state, tried_at=shop.now(), mailed_on=None if again else shop.today()))
+    later = on(shop, "2026-05-19")
+    assert explain(later, "a").reason == ("refused" if again else "cycle_used")
+    add_customers(shop, {"customer_id": "a", "email": "moved@example.com"})
+    assert plan(later)["queued"] == again
+
+
+def test_an_upgraded_shop_keeps_its_cycles_and_days(upgraded):
+    workspace, before = upgraded
+    sent = [row["customer_id"] for row in before["mails"] if row["state"] == "sent"]
+    assert explain(workspace, sent[-1]).reason == "cycle_used"
+    assert all(mail["send_on"] == mail["planned_on"] for mail in status(workspace))
+
+
+def test_after_a_restore_whoever_fell_due_counts_as_mailed(workspace):
+    shop = open_shop(workspace, "a", day="2026-05-20")
+    add_customers(shop, {"customer_id": "later"})
+    add_orders(shop, ("later", "cup", "2025-06-03"))
+    assert count_as_mailed(shop, date(2026, 5, 16), date(2026, 5, 19), "restored") == 1
+    plan(shop)
+    assert states(shop) == {"a": "unknown", "later": "queued"}
+
+
+def test_explain_takes_an_address(sqlite_workspace):
+    shop = open_shop(sqlite_workspace, *({"customer_id": one, "email": "Club@Example.com"} for one in "ab"))
+    add_events(shop, ("a", "seen", "view", f"{DUE} 07:00"))
+    found = explain(shop, " club@EXAMPLE.com")
+    assert (found.customer_id, found.reason) == ("a", "due")
+    assert found.topics["Reminders"][-1] == "Today's views count from tomorrow."
+    with pytest.raises(CarlError, match="no customer"):
+        explain(shop, "nobody@example.com")
 
 
 def test_a_rehearsal_uses_up_no_turn(workspace):

@@ -4,12 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from carl.settings.timing import TimingSettings
 from carl.timing import learned
 from carl.timing.rhythm import Rhythms, day_number
-from carl.timing.schedule import LEAD_DAYS, next_days
+from carl.timing.schedule import next_days
+from carl.timing.strategy import Limits
 from carl.timing.weeks import Calendar, describe
 
-TODAY = date(2026, 1, 1)
+TODAY, TIMING = date(2026, 1, 1), TimingSettings()
 
 
 def orders(customers):
@@ -22,25 +24,37 @@ def orders(customers):
 
 @pytest.fixture(scope="module")
 def strategy():
-    """Trained on clubs with one season, clubs with two uneven ones, and passers-by."""
+    """Trained on clubs with one season, or two uneven ones, clubs that left, frequent buyers and passers-by."""
     rng, customers = np.random.default_rng(0), {}
     for number in range(200):
         seasons = rng.integers(365) - 365 * np.arange(1, 5)
         customers[f"one{number}"] = seasons + rng.integers(-5, 6, 4)
         customers[f"two{number}"] = np.r_[seasons, seasons + 110] + rng.integers(-5, 6, 8)
         customers[f"once{number}"] = [-rng.integers(1, 1400)]
+        customers[f"gone{number}"] = seasons[1:] + rng.integers(-5, 6, 3)
+        if number < 40:
+            customers[f"often{number}"] = -np.cumsum(1 + rng.geometric(1 / 30, 40))
     return learned.LearnedTiming(learned.fit(Rhythms.of(orders(customers), TODAY)), floor=0.2)
 
 
-def first_mail(strategy, days):
-    """Remake the forecast every morning from today, and give the day on which the mail falls due, and which try."""
-    known = Rhythms.of(orders({"club": days}), TODAY)
-    for waited in range(400):
+def limits(today, sent=(), timing=TIMING):
+    mailed = np.array([sent[-1] if sent else np.nan])
+    return Limits(np.array([len(sent)]), mailed, mailed + timing.lead_days, today, timing)
+
+
+def mails(strategy, days, timing=TIMING, most_days=400):
+    """Remake the forecast every morning from today. Gives each mail's day, and which anniversary it is for."""
+    known, sent = Rhythms.of(orders({"club": days}), TODAY), []
+    for waited in range(most_days):
         today = day_number(TODAY) + waited
-        (expected,), (attempt,) = next_days(known.on(today), strategy, np.array([np.nan]))
-        if expected - LEAD_DAYS <= today:
-            return waited, attempt
-    return None
+        (expected,), (anniversary,) = next_days(known.on(today), strategy, limits(today, sent, timing))
+        if expected - timing.lead_days <= today:
+            sent.append(today)
+            yield waited, anniversary
+
+
+def first_mail(strategy, days, **options):
+    return next(mails(strategy, days, **options), None)
 
 
 def test_a_yearly_buyer_is_mailed_near_day_351(strategy):
@@ -62,10 +76,36 @@ def test_a_missed_day_is_made_up_until_the_expected_day(strategy, late):
     assert first_mail(strategy, np.array([-1030, -665, -300]) - due - late) == (0, 0)
 
 
+def test_each_gap_allows_another_try_while_an_order_is_likely_up_to_three(strategy):
+    often = [-1, -20, -65, -80, -130, -150, -195, -210, -260, -275]
+    assert [day for day, _ in mails(strategy, often, most_days=130)] == [7, 35, 63]
+
+
+def test_a_yearly_buyer_who_stays_away_gets_no_second_try(strategy):
+    assert len(list(mails(strategy, [-1075, -710, -345], most_days=80))) == 1
+
+
+def test_a_shorter_lead_puts_the_mail_off(strategy):
+    (usual, _), (later, _) = (
+        first_mail(strategy, [-1070, -705, -340], timing=TimingSettings(lead_days=n)) for n in (14, 3)
+    )
+    assert later - usual == 11
+
+
 def test_below_the_floor_only_the_anniversary_remains(strategy):
-    strict = learned.LearnedTiming(strategy.trees, floor=0.95)
-    assert first_mail(strict, [-330]) == (21, 1)
-    assert "No four weeks" in strict.explain(Rhythms.of(orders({"club": [-330]}), TODAY))[0]
+    strict, known = learned.LearnedTiming(strategy.trees, floor=1), Rhythms.of(orders({"club": [-330]}), TODAY)
+    assert first_mail(strict, [-1060, -695, -330]) == (21, 1)
+    assert "No four weeks" in strict.explain(known, limits(known.today))[0]
+
+
+def test_in_a_shop_without_seasons_only_yearly_buyers_get_an_anniversary_mail():
+    rng = np.random.default_rng(0)
+    shop = {
+        f"c{number}": np.cumsum(rng.integers(20, 40, 1 + number % 4)) - rng.integers(200, 1000) for number in range(300)
+    }
+    strategy = learned.LearnedTiming(learned.fit(Rhythms.of(orders(shop), TODAY)), floor=0.2)
+    assert first_mail(strategy, [-380, -350], most_days=20) is None
+    assert first_mail(strategy, [-715, -350], most_days=20) == (1, 1)
 
 
 def test_a_week_is_described_without_later_orders():

@@ -5,27 +5,33 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from carl.plan.calendar import SendingDays
+from carl.settings.timing import CalendarSettings, TimingSettings
 from carl.timing.explain import explain
 from carl.timing.replay import replay
 from carl.timing.rhythm import Rhythms, day_number, shop_period, spell
-from carl.timing.schedule import ByPeriod, next_tries
+from carl.timing.schedule import ByPeriod, Schedule
 
 
-def rhythms(today, **customers):
+def rhythms(today, quiet_days=7, **customers):
     rows = [(name, day) for name, days in customers.items() for day in days]
     orders = pd.DataFrame(rows, columns=["customer_id", "day"]).astype({"customer_id": "str", "day": "datetime64[us]"})
-    return Rhythms.of(orders, date.fromisoformat(today))
+    return Rhythms.of(orders, date.fromisoformat(today), quiet_days)
 
 
-def mails(mail=None):
+def mails(*sent):
     frame = pd.DataFrame(
-        [("club", *mail)] if mail else [], columns=["customer_id", "mailed_on", "expected_on", "cycle"]
+        [("club", *mail) for mail in sent], columns=["customer_id", "mailed_on", "expected_on", "cycle"]
     )
     return frame.astype(dict.fromkeys(frame, "datetime64[us]") | {"customer_id": "str", "cycle": "str"})
 
 
-def upcoming(days, today, mail=None, shop=365):
-    row = next_tries(rhythms(today, club=days), ByPeriod(shop), mails(mail)).iloc[0]
+def schedule(shop=365, calendar=None, **timing):
+    return Schedule(ByPeriod(shop), TimingSettings(**timing), SendingDays(CalendarSettings(**calendar or {})))
+
+
+def upcoming(days, today, *sent, **settings):
+    row = schedule(**settings).next_tries(rhythms(today, club=days), mails(*sent)).iloc[0]
     return None if row.isna()["expected_on"] else (f"{row['expected_on']:%F}", f"{row['send_on']:%F}", row["cycle"])
 
 
@@ -98,6 +104,51 @@ def test_two_anniversaries_follow_a_missed_day(today, expected):
     assert upcoming(["2024-01-30", "2024-02-29"], today) == expected
 
 
+def test_a_loyal_customer_who_misses_their_day_gets_one_more_try():
+    days, first = every(60, 3), ("2024-06-15", "2024-06-29", "2024-04-30/0")
+    assert upcoming(days, "2024-06-30", first) == ("2024-07-27", "2024-07-13", "2024-04-30/3")
+    assert upcoming(days, "2024-07-28", first, ("2024-07-13", "2024-07-27", "2024-04-30/3"))[2] == "2024-04-30/1"
+    assert upcoming(days[1:], "2024-06-30", first)[2] == "2024-04-30/1"
+
+
+def test_a_fortnightly_customer_who_is_one_day_late_is_due_once():
+    days = every(14, 39)
+    assert str(days[-1]) == "2025-06-16"
+    assert upcoming(days, "2025-07-01") == ("2025-07-15", "2025-07-01", "2025-06-16/0")
+    assert upcoming(days, "2025-07-16", ("2025-07-01", "2025-07-15", "2025-06-16/0"))[2] == "2025-06-16/1"
+    # Their mail before the last order holds this one back, but does not lose it.
+    assert upcoming(days, "2025-07-01", ("2025-06-10", "2025-06-16", "2025-06-02/0"))[1] == "2025-07-08"
+
+
+def test_the_lead_and_the_gap_are_settings():
+    days, short = every(60, 3), {"lead_days": 3, "gap_days": 10}
+    assert upcoming(days, "2024-05-01", **short)[:2] == ("2024-06-29", "2024-06-26")
+    assert upcoming(days, "2024-06-30", ("2024-06-26", "2024-06-29", "2024-04-30/0"), **short)[1] == "2024-07-06"
+
+
+def test_fewer_quiet_days_let_weekly_orders_be_occasions():
+    assert rhythms("2026-06-01", quiet_days=2, club=every(7, 30)).period.tolist() == [7]
+
+
+@pytest.mark.parametrize(
+    ("pause", "today", "send_on"),
+    [
+        (("2026-05-18", "2026-05-20"), "2026-05-01", "2026-05-21"),
+        (("2026-05-16", "2026-05-31"), "2026-05-01", "2026-06-01"),
+        (("2026-05-16", "2026-06-01"), "2026-05-01", "2026-05-15"),
+        (("2026-05-16", "2026-06-10"), "2026-06-11", "2026-05-15"),  # Still open, if it could not go before.
+        (("2026-05-16", "2026-06-10"), "2026-06-12", "2027-05-18"),
+    ],
+)
+def test_a_closed_day_moves_a_mail(pause, today, send_on):
+    calendar = {"pauses": [dict(zip(("from", "to"), pause, strict=True))]}
+    assert upcoming(["2025-06-01"], today, calendar=calendar)[1] == send_on
+
+
+def test_a_placeholder_date_is_no_order():
+    assert upcoming(["1970-01-01", *every(30, 3)], "2024-03-02") == upcoming(every(30, 3), "2024-03-02")
+
+
 def test_a_mails_day_stands_until_it_has_passed():
     mail = "2024-02-20", "2024-03-05", "2024-01-01/0"
     assert upcoming(["2024-01-01"], "2024-03-05", mail, shop=100) == ("2024-03-05", "2024-02-20", "2024-01-01/0")
@@ -121,14 +172,14 @@ def test_an_anniversary_mail_waits_180_days(mailed, cycle):
 def test_row_order_later_rows_and_other_customers_change_nothing(orders, random):
     def forecast(rows):
         days = {name: [day for customer, day in rows if customer == name] for name, _ in rows}
-        return next_tries(rhythms("2025-01-01", **days), ByPeriod(90), mails()).filter(["b"], axis="index")
+        return schedule(90).next_tries(rhythms("2025-01-01", **days), mails()).filter(["b"], axis="index")
 
     own = [row for row in random.sample(orders, len(orders)) if row[0] == "b" and row[1] < date(2025, 1, 1)]
     assert forecast(orders).to_dict() == forecast(own).to_dict()
 
 
 def test_explain_names_the_occasions_the_period_and_the_anniversary():
-    lines = explain(rhythms("2024-04-01", club=["2024-01-01", "2024-01-03", "2024-01-31"]), ByPeriod(365), mails())
+    lines = explain(rhythms("2024-04-01", club=["2024-01-01", "2024-01-03", "2024-01-31"]), schedule(), mails())
     assert lines == [
         "Occasions, latest first: 2024-01-31, 2024-01-01. An order within 7 days of an occasion's start belongs to it.",
         "The median gap between occasions is 30 days, which points to an order on 2024-03-01.",
@@ -140,7 +191,7 @@ def test_explain_names_the_occasions_the_period_and_the_anniversary():
 
 def test_the_replay_counts_mails_timely_mails_and_reorders():
     shop = rhythms("2025-01-01", lapsed=every(60, 2), regular=every(60, 7), surprise=["2024-01-01", "2024-07-01"])
-    counts = replay(shop, {day_number(date(2024, 3, 5)): ByPeriod(365)})
+    counts = replay(shop, {day_number(date(2024, 3, 5)): ByPeriod(365)}, TimingSettings())
     # The regular's order of 26 December has its mail after 4 December, when outcomes are no longer known.
     assert spell(shop.day.max()) == "2024-12-26"
     assert counts.to_numpy().tolist() == [[1, 0, 0], [4, 4, 4], [0, 0, 1]]

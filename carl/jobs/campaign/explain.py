@@ -1,47 +1,79 @@
 """One customer, up close: why this day and these products, or no mail."""
 
+from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
+from carl.core.addresses import address_key
+from carl.core.delivery import State
 from carl.core.errors import CarlError
 from carl.core.reasons import Reason
 from carl.core.records import Arm
-from carl.jobs.campaign.plan import Planner
+from carl.jobs.campaign.planner import Planner
+from carl.jobs.models.replenish import Replenisher
 from carl.jobs.workspace import Workspace
 from carl.plan.wording import phrase
-from carl.store import history, mails
+from carl.store import behaviour, history, mails, planning
 
 
-def explain(workspace: Workspace, customer_id: str, as_of: date | None = None) -> dict[str, list[str]]:
-    """Sentences by topic."""
+@dataclass(frozen=True)
+class Explanation:
+    customer_id: str
+    reason: Reason
+    topics: dict[str, list[str]]  # Sentences. The first states the decision.
+
+
+def explain(workspace: Workspace, who: str, as_of: date | None = None) -> Explanation:
+    """`who` is a customer's id or address. Of several customers at one address, it explains the one nearest a mail."""
     planner = Planner(workspace, as_of or workspace.today())
+    customer = _find(planner, who)
+    customer_id, content = customer["customer_id"], planner.content
     with workspace.reading() as db:
         past = [_past_mail(mail) for mail in mails.status(db, customer_id=customer_id)]
-    return {
-        "Decision": _decision(planner, customer_id),
+        browsed_today = behaviour.browsed_on(db, customer_id, planner.day)
+    reminders = content.reminder.explain(customer_id)
+    topics = {
+        "Decision": _decision(planner, customer) + ([] if who == customer_id else [f"This is customer {customer_id}."]),
         "Timing": planner.forecaster.explain(customer_id),
-        "New products": planner.content.recommender.explain(customer_id),
-        "Reminders": planner.content.reminder.explain(customer_id),
+        "New products": content.recommender.explain(customer_id),
+        "Order again": Replenisher(workspace, planner.day, content.catalogue).explain(customer_id),
+        "Reminders": reminders + (["Today's views count from tomorrow."] if browsed_today else []),
         "Mails": past or ["None so far."],
     }
+    return Explanation(customer_id, customer["reason"], topics)
 
 
-def _decision(planner: Planner, customer_id: str) -> list[str]:
-    decided = planner.decisions(planner.facts([customer_id])).set_index("customer_id")
-    if customer_id not in decided.index:
-        with planner.workspace.reading() as db:
-            if customer_id not in history.customer_ids(db, planner.day):
-                raise CarlError(f"There is no customer {customer_id!r}.")
-        return [f"No mail on {planner.day}: {phrase(Reason.NOT_A_CUSTOMER)}."]
-    customer = decided.to_dict("index")[customer_id]
-    if (reason := customer["reason"]) != Reason.DUE:
-        when = f"; it falls due on {customer['send_on']:%Y-%m-%d}" if reason == Reason.NOT_DUE else ""
-        return [f"No mail on {planner.day}: {phrase(reason, planner.workspace.settings.timing)}{when}."]
-    titles = planner.content.catalogue.products["title"]
-    opening = (
-        f"A {'newsletter' if customer['arm'] == Arm.NEWSLETTER else 'mail'} is due on {planner.day}, and it shows:"
-    )
-    return [opening, *(f"{item.section}: {titles[item.product_id]} ({item.product_id})" for item in customer["items"])]
+def _find(planner: Planner, who: str) -> dict[Any, Any]:
+    with planner.workspace.reading() as db:
+        at_address = planning.customers_at(db, address_key(who))
+    decided = planner.decisions(planner.facts([who, *at_address]))
+    if len(named := decided[decided["customer_id"] == who]):
+        return named.iloc[0].to_dict()
+    if at_address:
+        nearest = decided.assign(waits=decided["reason"] != Reason.DUE).sort_values(["waits", "send_on", "customer_id"])
+        return nearest.iloc[0].to_dict()
+    with planner.workspace.reading() as db:
+        if who not in history.customer_ids(db, planner.day):
+            raise CarlError(f"There is no customer {who!r}.")
+    return {"customer_id": who, "reason": Reason.NOT_A_CUSTOMER}
 
 
-def _past_mail(mail: dict[str, object]) -> str:
-    return f"{mail['planned_on']}: {mail['state']}" + (f" ({mail['reason']})" if mail["reason"] else "")
+def _decision(planner: Planner, customer: dict[str, Any]) -> list[str]:
+    reason, day = customer["reason"], planner.day
+    if reason == Reason.DUE:
+        titles = planner.content.catalogue.products["title"]
+        kind = "newsletter" if customer["arm"] == Arm.NEWSLETTER else "mail"
+        shown = (f"{item.section}: {titles[item.product_id]} ({item.product_id})" for item in customer["items"])
+        return [f"A {kind} is due on {day}, and it shows:", *shown]
+    why = phrase(reason, planner.workspace.settings.timing)
+    if reason == Reason.NOT_DUE:
+        why += f"; it falls due on {customer['send_on']:%Y-%m-%d}" + ", and has been skipped" * customer["skipped"]
+    elif reason == Reason.CLOSED_DAY:
+        why += f"; the next is {planner.calendar.next_open(day)}"
+    return [f"No mail on {day}: {why}."]
+
+
+def _past_mail(mail: dict[str, Any]) -> str:
+    put_off = mail["state"] == State.QUEUED and mail["send_on"] > mail["planned_on"]
+    state = f"queued for {mail['send_on']}" if put_off else mail["state"]
+    return f"{mail['planned_on']}: {state}" + (f" ({mail['reason']})" if mail["reason"] else "")

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -10,66 +10,20 @@ from typing import Any
 import pandas as pd
 
 from carl.core import progress
-from carl.core.addresses import digest
 from carl.core.delivery import State
 from carl.core.errors import CarlError
 from carl.core.reasons import Reason
-from carl.core.records import Arm
-from carl.jobs.campaign.content import ContentPlanner
+from carl.jobs.campaign.planner import Planner
 from carl.jobs.campaign.queue import clear_rehearsal
 from carl.jobs.campaign.scope import EVERYONE, Scope
-from carl.jobs.models.forecast import Forecaster
 from carl.jobs.workspace import Workspace
-from carl.plan.arms import arm
-from carl.plan.content import Contents
-from carl.plan.eligibility import decide, most_pressing_first
-from carl.store import history, mails, recipients
+from carl.plan.calendar import SendingDays
+from carl.plan.eligibility import most_pressing_first
+from carl.store import approvals, history, mails, recipients
 
 log = logging.getLogger(__name__)
 
-_ASSIGNED = [Reason.DUE, Reason.HOLDOUT]
-
-
-class Planner:
-    """One day's decisions."""
-
-    def __init__(self, workspace: Workspace, day: date) -> None:
-        self.workspace, self.day = workspace, day
-        progress.step("Reading the customers' rhythms")
-        self.forecaster, self.content = Forecaster(workspace, day), ContentPlanner(workspace, day)
-        with workspace.reading() as db:
-            self._open_addresses = mails.open_addresses(db, day)
-
-    def facts(self, customer_ids: Sequence[str]) -> pd.DataFrame:
-        """What `decide` needs to know of these customers, and of any who share their addresses."""
-        with self.workspace.reading() as db:
-            listed = recipients.with_same_address(db, customer_ids, self.day)
-        # Whoever said no is not profiled either.
-        mailable = sorted(listed.loc[listed["barred"].isna(), "customer_id"].tolist())
-        customers = listed.merge(self.forecaster.forecast(mailable), how="left", on="customer_id")
-        addresses = customers["address"].fillna("").tolist()
-        digests = [digest(address) for address in addresses]
-        with self.workspace.reading() as db:
-            cycles = mails.cycles(db, mailable, self.day)
-            # An import that was under way while somebody was forgotten can have put their record back.
-            forgotten = recipients.forgotten(db, digests)
-        return customers.assign(
-            cycle_used=customers[["customer_id", "cycle"]].merge(cycles, "left", indicator=True)["_merge"] == "both",
-            address_busy=pd.Series([address in self._open_addresses for address in addresses], dtype=bool),
-            forgotten=pd.Series([one in forgotten for one in digests], dtype=bool),
-            arm=[arm(address, self.workspace.settings.experiment) for address in addresses],
-        )
-
-    def decisions(self, customers: pd.DataFrame) -> pd.DataFrame:
-        """The `facts` with each customer's reason and, if they are otherwise due, their items."""
-        items: Contents = {}
-
-        def with_content(due: pd.DataFrame) -> Contents:
-            items.update(self.content.contents(due))
-            return items
-
-        reasons = decide(customers, self.day, with_content)
-        return customers.assign(reason=reasons, items=customers["customer_id"].map(items.get))
+_ASSIGNED = [Reason.DUE, Reason.HOLDOUT, Reason.SKIPPED]
 
 
 def plan(workspace: Workspace, as_of: date | None = None, scope: Scope = EVERYONE) -> dict[str, int]:
@@ -77,36 +31,41 @@ def plan(workspace: Workspace, as_of: date | None = None, scope: Scope = EVERYON
     scope = replace(scope, rehearse=scope.rehearse or day != workspace.today())
     if scope.shards == 1:
         clear_rehearsal(workspace)
-    planner, arms = Planner(workspace, day), Counter[str]()
-    due = _due(planner, scope)
-    # A shared address stays in one block.
-    for _, block in due.groupby(pd.factorize(due["address"])[0] // history.BLOCK):
-        if arms.total() == scope.limit:
-            break
-        progress.step(f"Choosing products: {arms.total():,} of {len(due):,} mails")
-        decided = planner.decisions(block)
-        chosen = decided[decided["reason"].isin(_ASSIGNED) & decided["asked"]]
-        chosen = chosen if scope.limit is None else chosen[: scope.limit - arms.total()]
+    planner = Planner(workspace, day)
+    due = find_due(planner, customers_in(workspace, scope), scope)
+    counts, last_day = Counter[str](), day
+    for block in assign(planner, due, scope.limit):
         with workspace.writing(lock="plan") as db:
-            arms.update(mails.add(db, [_row(planner, customer, scope.rehearse) for customer in chosen.itertuples()]))
-    return {"due": int(due["asked"].sum()), "queued": arms.total() - arms[Arm.HOLDOUT], "held_out": arms[Arm.HOLDOUT]}
+            stored = mails.add(db, [mail_row(planner, customer, scope.rehearse) for customer in block.itertuples()])
+            if not scope.rehearse:
+                approvals.settle(db, day, planner.calendar.oldest_deadline(day))
+        counts.update(mail["reason"] if mail["state"] == State.CANCELLED else State.QUEUED for mail in stored)
+        last_day = max([last_day, *(mail["send_on"] for mail in stored)])
+    if scope.shards == 1:
+        _warn(planner, last_day)
+    return {"due": int(due["asked"].sum()), "queued": counts[State.QUEUED], "held_out": counts[Reason.HOLDOUT]}
+
+
+def count_as_mailed(workspace: Workspace, since: date, until: date, reason: str) -> int:
+    """After a restore: store every mail that fell due on these days, both included, as one that may have gone."""
+    counted, customer_ids = 0, customers_in(workspace, EVERYONE)
+    for day in SendingDays(workspace.settings.calendar).between(since, until):
+        planner, gone = Planner(workspace, day), {"state": State.UNKNOWN, "reason": reason, "mailed_on": day}
+        for decided in _decided(planner, customer_ids, choose_products=False):
+            due = decided[decided["reason"].isin(_ASSIGNED)].assign(send_on=pd.Timestamp(day))
+            rows = [mail_row(planner, customer, rehearsal=False) for customer in due.itertuples()]
+            with workspace.writing(lock="plan") as db:
+                stored = mails.add(db, [row | gone if row["state"] == State.QUEUED else row for row in rows])
+            counted += sum(mail["state"] == State.UNKNOWN for mail in stored)
+    return counted
 
 
 def outlook(workspace: Workspace, day: date) -> Iterator[pd.DataFrame]:
     """Every customer's decision, in blocks."""
-    planner = Planner(workspace, day)
-    for customers, block in _blocks(planner, _customer_ids(workspace, EVERYONE)):
-        decided = planner.decisions(customers)
-        yield decided[decided["customer_id"].isin(block)]
+    return _decided(Planner(workspace, day), customers_in(workspace, EVERYONE), choose_products=True)
 
 
-def _blocks(planner: Planner, customer_ids: list[str]) -> Iterator[tuple[pd.DataFrame, list[str]]]:
-    for number, block in enumerate(history.blocks(customer_ids)):
-        progress.step(f"Finding who is due: {number * history.BLOCK:,} of {len(customer_ids):,} customers")
-        yield planner.facts(block), block
-
-
-def _customer_ids(workspace: Workspace, scope: Scope) -> list[str]:
+def customers_in(workspace: Workspace, scope: Scope) -> list[str]:
     with workspace.reading() as db:
         listed = recipients.addresses(db)
     if scope.customers is not None:
@@ -118,21 +77,39 @@ def _customer_ids(workspace: Workspace, scope: Scope) -> list[str]:
     return listed["customer_id"].tolist()
 
 
-def _due(planner: Planner, scope: Scope) -> pd.DataFrame:
-    """The facts of those who may get a mail, found before any product is chosen. `asked` is true within the scope."""
-    due, mailable, customer_ids = [], 0, _customer_ids(planner.workspace, scope)
-    for customers, _ in _blocks(planner, customer_ids):
-        reasons = decide(customers, planner.day, lambda rest: rest["customer_id"])
-        due.append(customers[reasons.isin([*_ASSIGNED, Reason.SHARED_ADDRESS]) & ~customers["address_busy"]])
-        mailable += customers["barred"].isna().sum()
-    if not mailable and scope.shards == 1:
-        log.warning("Nobody can be mailed: that takes a customer with a valid address whose consent is yes.")
+def find_due(planner: Planner, customer_ids: list[str], scope: Scope) -> pd.DataFrame:
+    """The facts of those who may get a mail, most pressing first, found before any product is chosen.
+
+    `asked` is false for those who only share an address with these customers. `send_on` is the day on which it may go.
+    """
+    blocks = (planner.decisions(facts, choose_products=False) for facts, _ in _facts(planner, customer_ids))
+    due = (
+        block[block["reason"].isin([*_ASSIGNED, Reason.SHARED_ADDRESS]) & ~block["address_busy"]] for block in blocks
+    )
     found = most_pressing_first(pd.concat(due, ignore_index=True).drop_duplicates("customer_id"))
-    return found.assign(asked=scope.customers is None or found["customer_id"].isin(customer_ids))
+    # Whoever rehearses, names customers or sets a limit wants those mails now.
+    at_once = scope.rehearse or scope.customers is not None or scope.limit is not None
+    send_on = pd.Timestamp(planner.day) if at_once else planner.sending_days(found, scope.shards)
+    return found.assign(asked=scope.customers is None or found["customer_id"].isin(customer_ids), send_on=send_on)
 
 
-def _row(planner: Planner, customer: Any, rehearsal: bool) -> dict[str, Any]:
-    shares, held_out = planner.workspace.settings.experiment, customer.reason == Reason.HOLDOUT
+def assign(planner: Planner, due: pd.DataFrame, limit: int | None = None) -> Iterator[pd.DataFrame]:
+    """The decisions that use up a cycle, in blocks. Held-out and skipped mails do not count towards the limit."""
+    left, done = len(due) if limit is None else limit, 0
+    # A shared address stays in one block.
+    for _, block in due.groupby(pd.factorize(due["address"])[0] // history.BLOCK):
+        if left <= 0:
+            return
+        progress.step(f"Choosing products: {done:,} of {len(due):,} mails")
+        decided = planner.decisions(block.assign(send_on=pd.Timestamp(planner.day))).assign(send_on=block["send_on"])
+        chosen = decided[decided["reason"].isin(_ASSIGNED) & decided["asked"]]
+        mailed = (chosen["reason"] == Reason.DUE).astype(int)
+        yield chosen[mailed.cumsum() - mailed < left]
+        left, done = left - mailed.sum(), done + len(block)
+
+
+def mail_row(planner: Planner, customer: Any, rehearsal: bool) -> dict[str, Any]:
+    shares, goes = planner.workspace.settings.experiment, customer.reason == Reason.DUE
     return {
         "customer_id": customer.customer_id,
         "cycle": customer.cycle,
@@ -143,11 +120,35 @@ def _row(planner: Planner, customer: Any, rehearsal: bool) -> dict[str, Any]:
         "newsletter_share": shares.newsletter,
         "variant_share": shares.variant,
         "planned_on": planner.day,
+        "send_on": customer.send_on.date() if goes else planner.day,
         "expected_on": customer.expected_on.date(),
         "last_order_on": customer.last_order_on.date(),
-        "items": [] if held_out else [item.stored() for item in customer.items],
-        "state": State.CANCELLED if held_out else State.QUEUED,
-        "reason": "holdout" if held_out else "rehearsal" if rehearsal else None,
-        # A held-out mail starts the gap as a sent one would, so that the arms meet the same caps.
-        "mailed_on": planner.day if held_out and not rehearsal else None,
+        "items": [item.stored() for item in customer.items] if goes else [],
+        "approved": customer.approved_items is not None,
+        "state": State.QUEUED if goes else State.CANCELLED,
+        "reason": customer.reason if not goes else "rehearsal" if rehearsal else None,
+        # A held-out or skipped mail starts the gap as a sent one would, so that the arms meet the same caps.
+        "mailed_on": None if goes or rehearsal else planner.day,
     }
+
+
+def _decided(planner: Planner, customer_ids: list[str], choose_products: bool) -> Iterator[pd.DataFrame]:
+    for facts, block in _facts(planner, customer_ids):
+        decided = planner.decisions(facts, choose_products)
+        yield decided[decided["customer_id"].isin(block)]
+
+
+def _facts(planner: Planner, customer_ids: list[str]) -> Iterator[tuple[pd.DataFrame, list[str]]]:
+    for number, block in enumerate(history.blocks(customer_ids)):
+        progress.step(f"Finding who is due: {number * history.BLOCK:,} of {len(customer_ids):,} customers")
+        yield planner.facts(block), block
+
+
+def _warn(planner: Planner, last_day: date) -> None:
+    with planner.workspace.reading() as db:
+        if not recipients.count_mailable(db):
+            log.warning("Nobody can be mailed: that takes a customer with a valid address whose consent is yes.")
+    if (opens := planner.calendar.next_open(planner.day)) > planner.day:
+        log.warning("%s is no sending day, so nothing is planned. The next is %s.", planner.day, opens)
+    if last_day > planner.day:
+        log.warning("This first run's backlog is spread over the days until %s; `carl upcoming` lists them.", last_day)
