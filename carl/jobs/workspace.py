@@ -16,7 +16,7 @@ from carl.core.bundled import bundled
 from carl.core.errors import CarlError
 from carl.settings import SECRET_FILE, SETTINGS_FILE, SettingError, Settings
 from carl.settings.layers import Layers, Source, overlap
-from carl.store import database, schema
+from carl.store import database, lineage, schema
 from carl.store import settings as stored_settings
 
 
@@ -90,6 +90,8 @@ def init(home: Path | None = None, overrides: Mapping[str, Any] | None = None) -
         _create_private(home / database.DATABASE_FILE, "")
     with _connected(home, settings) as engine:
         schema.upgrade(engine)
+        with database.writing(engine) as db:
+            lineage.adopt(db)
     return home
 
 
