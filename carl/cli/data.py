@@ -24,31 +24,23 @@ def import_(
     file: Annotated[Path, typer.Argument(help="CSV, Excel, Parquet or JSON Lines; may be packed.")],
     full: Annotated[bool, typer.Option("--full", help="The file lists every product, or every customer.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")] = False,
+    new: Annotated[bool, typer.Option("--new", help="Date the file by its own time, even if Carl has met it before.")] = False,
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Load a file of products, customers, orders or events: all of it, or nothing."""
-    from carl.jobs.ingest.importing import import_file
+    from carl.jobs.ingest.importing import import_file, outcome
     from carl.jobs.ingest.summary import summarise
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:
-        counts = import_file(workspace, kind, file, full=full, dry_run=dry_run)
+        counts = import_file(workspace, kind, file, full=full, dry_run=dry_run, new=new)
         if form != Format.TABLE:
             show([counts], form, list(counts))
         elif dry_run:
-            say(f"Dry run, nothing was stored. {_outcome(file, kind, counts)}")
+            say(f"Dry run, nothing was stored. {outcome(file.name, kind, counts)}")
         else:
-            say(_outcome(file, kind, counts), "")
+            say(outcome(file.name, kind, counts), "")
             say(*summarise(workspace, None if kind == "products" else counts["rows"]))
-
-
-def _outcome(file: Path, kind: Kind, counts: dict[str, int]) -> str:
-    rare = {
-        "withdrawn" if kind == "products" else "removed": counts["removed"],
-        "of forgotten people": counts["forgotten"],
-    }
-    more = "".join(f", {count:,} {what}" for what, count in rare.items() if count)
-    return f"Rows in {file.name}: {counts['rows']:,}; {counts['added']:,} added, {counts['changed']:,} changed{more}."
 
 
 @app.command()

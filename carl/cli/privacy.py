@@ -86,8 +86,18 @@ def add(email: str) -> None:
 
 
 @suppressions.command()
+def waiting(form: FormatOption = Format.TABLE) -> None:
+    """List the customers who withdrew their consent, and whose new yes has no date after that."""
+    from carl.jobs.feedback import suppression
+    from carl.jobs.workspace import open_workspace
+
+    with open_workspace() as workspace:
+        show(suppression.waiting(workspace), form, ["customer_id", "email", "withdrawn_at"])
+
+
+@suppressions.command()
 def lift(email: str) -> None:
-    """Take one address off the list, when its owner has asked for mail again."""
+    """Lift an address's suppressions and withdrawal, when its owner has asked for mail again."""
     from carl.jobs.feedback import suppression
     from carl.jobs.workspace import open_workspace
 

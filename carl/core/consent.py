@@ -9,3 +9,7 @@ class Suppression(StrEnum):
     COMPLAINED = "complained"
     LISTED = "on the shop's suppression list"
     FORGOTTEN = "forgotten"
+
+
+# A person's own no follows them to a new address. A bounce is about the old mailbox only.
+FOLLOWING = (Suppression.UNSUBSCRIBED.value, Suppression.COMPLAINED.value, Suppression.LISTED.value)

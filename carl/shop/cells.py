@@ -32,7 +32,7 @@ class Cells:
     """Reads the blocks of a table that has Carl's column names."""
 
     def __init__(self, table: Table, kind: Kind, settings: FileSettings, zone: ZoneInfo) -> None:
-        self._table, self._columns, self._settings = table, COLUMNS[kind], settings
+        self._table, self._kind, self._columns, self._settings = table, kind, COLUMNS[kind], settings
         self._moments = partial(values.moments, zone=zone)
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
@@ -45,7 +45,7 @@ class Cells:
         column = self._columns.get(str(texts.name))
         self._refuse(texts, texts.str.contains("\0", regex=False), "holds a zero byte, so the file may be damaged")
         if column is None:
-            return self._further(texts)
+            return self._further(texts) if self._kind == "products" else texts.mask(texts.isin(_SQL_NULL))
         if column.form != Form.PROSE:
             longest = ID_CHARACTERS if column.form == Form.ID else TEXT_CHARACTERS
             self._refuse(texts, texts.str.len() > longest, f"is over {longest:,} characters")
@@ -71,6 +71,8 @@ class Cells:
                 return self._each(texts.fillna("no"), _cancelled, pa.bool_())
             case Form.ACTION:
                 return self._each(texts, _action, pa.large_string())
+            case Form.CURRENCY:
+                return texts.mask(texts.isin(_SQL_NULL)).str.upper()
         return texts.mask(texts.isin(_SQL_NULL)).str.replace("\xa0", " ")
 
     def _identifiers(self, texts: "pd.Series[str]", required: bool) -> "pd.Series[str]":

@@ -1,7 +1,8 @@
 """The columns of each kind of data, and how a table's own columns are matched to them."""
 
 import logging
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from enum import Enum, auto
@@ -24,6 +25,7 @@ class Form(Enum):
     STOCK = auto()
     CANCELLED = auto()
     ACTION = auto()
+    CURRENCY = auto()
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,20 @@ COLUMNS: dict[Kind, dict[str, Column]] = {
         "in_stock": Column(Form.STOCK),
         "price": Column(Form.NUMBER),
         "category": Column(Form.TEXT),
+        "sale_price": Column(Form.NUMBER),
+        "sale_from": Column(Form.TIME),
+        "sale_until": Column(Form.TIME),
+        "currency": Column(Form.CURRENCY),
+        "promotable": Column(Form.FLAG),
     },
     "customers": {
         "customer_id": Column(Form.ID, True, f"{_CUSTOMER} id"),
         "email": Column(Form.TEXT, True, "mail emailaddress"),
         "name": Column(Form.TEXT),
+        "first_name": Column(Form.TEXT),
         "language": Column(Form.TEXT),
         "consent": Column(Form.FLAG, also="newsletter optin acceptsmarketing subscribed einwilligung"),
+        "consent_at": Column(Form.TIME),
     },
     "orders": {
         "order_id": Column(Form.ID, True, "order ordernumber invoice bestellnummer id"),
@@ -65,6 +74,7 @@ COLUMNS: dict[Kind, dict[str, Column]] = {
         "cancelled": Column(Form.CANCELLED),
         "email": Column(Form.TEXT),
         "line_name": Column(Form.TEXT),
+        "currency": Column(Form.CURRENCY),
     },
     "events": {
         "customer_id": Column(Form.ID, True, _CUSTOMER),
@@ -75,15 +85,27 @@ COLUMNS: dict[Kind, dict[str, Column]] = {
     },
 }
 
+# A customer's further columns are kept for rules to match. These would tell too much about a person, to no purpose.
+_PRIVATE = re.compile(
+    r"phone|telefon|mobil|handy|street|stra(ss|ß)e|hausn|(address|adresse|anschrift)(line)?\d?$|email(address)?$"
+    r"|(last|sur|nach|family|full)name|birth(day|date|$)|geburt|passw|pwd|userpass|secret|token|hash|iban|creditcard"
+    r"|cardnumber|(tax|vat)(id|number|vat)|(?<![a-z])(tel|fax|dob|ssn|ip|notes?|notiz|comments?|address|attributes)$"
+)
+
+
+def further_customer_columns(names: Iterable[str]) -> list[str]:
+    """Those among a table's other columns that Carl stores."""
+    return [name for name in names if not (name.startswith("_") or _PRIVATE.search(name) or _PRIVATE.search(bare(name)))]
+
 
 def match_columns(table: Table, kind: Kind, mapping: Mapping[str, str] | None = None) -> Table:
-    """The table under Carl's names. Only products keep their further columns, and only files have a mapping."""
+    """The table under Carl's names. Products and customers keep further columns. Only files have a mapping."""
     known = COLUMNS[kind]
     own = {bare(name): name for name in table.columns if not name.startswith("_")}
     # One mapping serves every file of a kind, so it gives way in a file that has Carl's name and not the mapped one.
     sources = {name: own[bare(name)] for name in known if bare(name) in own}
     for name, header in (mapping or {}).items():
-        if name not in known and kind != "products":
+        if name not in known and kind not in ("products", "customers"):
             raise CarlError(f"files.columns.{kind} maps {name}, but {kind} have only {', '.join(known)}.")
         if bare(header) in own:
             sources[name] = own[bare(header)]
@@ -93,6 +115,8 @@ def match_columns(table: Table, kind: Kind, mapping: Mapping[str, str] | None = 
     _check(table.name, kind, sources, {} if mapping is None else rest)
     if kind == "products":
         sources = {name: name for name in rest} | sources
+    if kind == "customers":
+        sources = {name: name for name in further_customer_columns(rest)} | sources
     return replace(table, columns=table.labels(sources), blocks=lambda: (take(b, sources) for b in table.blocks()))
 
 

@@ -64,8 +64,8 @@ def records(table: Table, rows: pd.DataFrame) -> list[dict[str, Any]]:
     _warn_of_links(table, rows)
     if "description" in rows:
         rows = rows.assign(description=rows["description"].map(_plain_text, na_action="ignore"))
-    if "launched_on" in rows:
-        rows = rows.assign(launched_on=rows["launched_on"].dt.date)
+    days = [name for name in ("launched_on", "sale_from", "sale_until") if name in rows]
+    rows = rows.assign(**{name: rows[name].dt.date for name in days})
     if "parent_id" in rows and not (rows["product_id"] == "0").any():  # A database's way to say "no parent".
         rows = rows.assign(parent_id=rows["parent_id"].mask(rows["parent_id"] == "0"))
     own = [name for name in rows.columns if name in COLUMNS["products"]]

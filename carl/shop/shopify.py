@@ -8,7 +8,8 @@ import pandas as pd
 
 from carl.core.addresses import address_key
 from carl.shop.cells import ID_CHARACTERS
-from carl.shop.products import named_options, whole, with_features
+from carl.shop.columns import further_customer_columns
+from carl.shop.products import Texts, named_options, whole, with_features
 from carl.shop.table import Table, take
 
 HEADERS = ("Handle", "URL handle", "Option1 Value", "Lineitem name", "Lineitem quantity", "Accepts Email Marketing")
@@ -43,9 +44,10 @@ _ORDER = {
     "line_name": "lineitem_name",
     "product_id": "lineitem_sku",
     "cancelled": "cancelled_at",
+    "currency": "currency",
 }
 _CONSENT = ("accepts_email_marketing", "accepts_marketing")
-_UNPAID = ("refunded", "voided", "expired")
+UNPAID = ("refunded", "voided", "expired")
 
 
 def has_products(table: Table) -> bool:
@@ -116,7 +118,7 @@ def customers(table: Table) -> Table:
     """Older exports have no id, so there the address is the id."""
     consent = next(name for name in _CONSENT if name in table.columns)
     source = {"customer_id": "customer_id", "email": "email", "name": "first_name", "consent": consent}
-    source |= {name: name for name in ["language"] if name in table.columns}
+    source |= {name: name for name in further_customer_columns(table.columns) if name not in {*source, consent}}
 
     def blocks() -> Iterator[pd.DataFrame]:
         for block in table.blocks():
@@ -136,17 +138,21 @@ def orders(table: Table) -> Table:
     def blocks() -> Iterator[pd.DataFrame]:
         for block in _whole_orders(table.blocks()):
             rows = take(block, _ORDER | {"status": "financial_status"})
-            shared = ["email", "ordered_at", "cancelled", "status"]
+            shared = ["email", "ordered_at", "cancelled", "currency", "status"]
             rows[shared] = rows.groupby("order_id")[shared].transform("first")
             status = rows.pop("status").str.lower()
-            off = rows["cancelled"].notna() | status.isin(_UNPAID)
+            off = rows["cancelled"].notna() | status.isin(UNPAID)
             # A file that starts in the middle of an order cannot say how that order stands.
             rows["cancelled"] = status.where(status.isna(), "no").fillna("null").mask(off, "yes")
-            name = rows["line_name"].str.replace("[\n\xa0]", " ", regex=True).str[:ID_CHARACTERS]
-            rows["product_id"] = rows["product_id"].str.removeprefix("'").fillna(name)
+            rows["product_id"] = line_product_ids(rows["product_id"], rows["line_name"])
             yield rows
 
     return replace(table, columns=table.labels(_ORDER), blocks=blocks)
+
+
+def line_product_ids(skus: Texts, names: Texts) -> Texts:
+    """A line without a SKU goes by its name."""
+    return skus.str.removeprefix("'").fillna(names.str.replace("[\n\xa0]", " ", regex=True).str[:ID_CHARACTERS])
 
 
 def _whole_orders(blocks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:

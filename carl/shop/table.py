@@ -30,6 +30,7 @@ class Table:
     columns: Mapping[str, str]  # The name in the blocks, and the header as the source spells it.
     blocks: Callable[[], Iterator[pd.DataFrame]]
     digest: str | None = None
+    open_end: str | None = None  # The last column's header, if the file's last line has no line end.
 
     def fault(self, row: Any, column: str, value: object, why: str) -> CarlError:
         shown = f"{value[:60] + '…' * (len(value) > 60)!r} " if isinstance(value, str) else ""

@@ -5,6 +5,7 @@ import csv
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from io import StringIO
 from itertools import islice
 from pathlib import Path
@@ -79,7 +80,8 @@ def _csv(name: str, path: Path, encoding: str, head: str, expected: Collection[s
         if any(row) and len(row) < len(headers) and not _ends_a_line(path):
             raise CarlError(f"{name} ends in the middle of row {number}, so it seems to be cut off; export it again.")
 
-    return from_rows(name, headers, rows, place + 2)
+    open_end = headers[-1].strip() if headers and not _ends_a_line(path) else None
+    return replace(from_rows(name, headers, rows, place + 2), open_end=open_end)
 
 
 def _top(head: str, separator: str) -> list[list[str]]:
@@ -88,7 +90,7 @@ def _top(head: str, separator: str) -> list[list[str]]:
 
 def _ends_a_line(path: Path) -> bool:
     with path.open("rb") as file:
-        file.seek(-2, 2)
+        file.seek(max(0, path.stat().st_size - 2))
         return file.read().rstrip(b"\0").endswith((b"\n", b"\r"))
 
 

@@ -30,7 +30,8 @@ _YES = {
     "subscribed",
 }
 _NO = {"no", "n", "false", "f", "0", "0.0", "off", "nein", "falsch", "non", "faux", "nee", "unsubscribed"}
-_UNANSWERED = {"not subscribed", "not_subscribed", "pending", "unknown"}
+_NO |= {"not subscribed", "not_subscribed"}  # After a yes, this is a withdrawal.
+_UNANSWERED = {"pending", "unknown"}
 _STOCK = {
     **dict.fromkeys(["instock", "available", "backorder", "onbackorder", "preorder", "auflager", "lieferbar"], True),
     **dict.fromkeys(["outofstock", "soldout", "unavailable", "discontinued", "ausverkauft"], False),

@@ -26,15 +26,16 @@ class Person:
 
 
 def find(db: Connection, who: str) -> Person:
-    """Every record that shares an address with this id or email, and the addresses that they were mailed at."""
+    """Every record that shares an address with this id or email, and the addresses that they had before."""
     named = rows(db, "people.list-named-customers", who=who).all()
     addresses = set(filter(None, [address_key(who), *(row.address for row in named)]))
     ids = {row.customer_id for row in named} | set(rows(db, "people.find-customer-id", who=who).scalars())
     ids |= set(rows(db, "people.list-customers-at", addresses=addresses).scalars())
-    if not ids and (former := rows(db, "people.list-mailed", customer_ids=(), addresses=addresses).first()):
+    former = rows(db, "people.list-earlier-addresses", customer_ids=(), addresses=addresses).first()
+    if former and not ids:
         moved = find(db, former.customer_id)
         return Person(moved.customer_ids | addresses, moved.addresses | addresses)
-    earlier = {row.address for row in rows(db, "people.list-mailed", customer_ids=ids, addresses=())}
+    earlier = {row.address for row in rows(db, "people.list-earlier-addresses", customer_ids=ids, addresses=())}
     # An earlier address may be somebody else's by now.
     taken = {row.address for row in rows(db, "people.list-customers-at", addresses=earlier)}
     addresses |= earlier - taken

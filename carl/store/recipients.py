@@ -31,7 +31,9 @@ def forgotten(db: Connection, digests: Sequence[str]) -> set[str]:
 def blank_mail(db: Connection, customer_id: str) -> Mail | None:
     """A mail to this customer with nothing in it yet, and no key or tokens."""
     row = rows(db, "recipients.find-recipient", customer_id=customer_id).first()
-    return Mail("", row.customer_id, row.email or "", row.name, row.language, items=()) if row else None
+    if row is None:
+        return None
+    return Mail("", row.customer_id, row.email or "", row.name, row.language, items=(), first_name=row.first_name)
 
 
 def count_mailable(db: Connection) -> int:

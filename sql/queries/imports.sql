@@ -1,13 +1,42 @@
 -- name: find-source
-SELECT read_until FROM sources WHERE kind = :kind AND source = :source;
+SELECT read_until, dated_at, modified_at FROM sources WHERE kind = :kind AND source = :source;
+
+-- name: find-latest-date
+SELECT max(dated_at) AS dated_at FROM sources WHERE kind = :kind;
+
+-- name: find-date-between
+SELECT max(dated_at) AS dated_at FROM sources WHERE kind = :kind AND dated_at BETWEEN :start AND :end;
+
+-- name: find-source-modified-at
+SELECT source FROM sources WHERE kind = :kind AND modified_at = :modified_at;
+
+-- name: list-whole-lists
+SELECT extent, max(dated_at) AS dated_at FROM sources
+WHERE kind = :kind AND extent IS NOT NULL AND dated_at > :moment
+GROUP BY extent;
+
+-- name: find-path
+SELECT last_source, failed_at FROM paths WHERE kind = :kind AND path = :path;
+
+-- name: list-failed-paths
+SELECT DISTINCT path FROM paths WHERE failed_at IS NOT NULL;
 
 -- name: list-forgotten
 SELECT digest FROM forgotten;
 
 -- name: list-products
 SELECT product_id, title, url, image_url, description, parent_id, launched_on, first_seen_on, in_stock, withdrawn,
-       price, category, attributes
+       price, category, attributes, sale_price, sale_from, sale_until, currency, promotable, dated_at, as_of
 FROM products;
+
+-- name: date-products
+UPDATE products SET dated_at = :dated_at, as_of = :as_of, withdrawn = :withdrawn WHERE product_id IN :product_ids;
+
+-- name: list-known-customers
+SELECT customer_id FROM customers WHERE customer_id IN :customer_ids;
+
+-- name: find-newest-order
+SELECT ordered_at FROM order_lines WHERE ordered_at < :before AND {is-purchase} ORDER BY ordered_at DESC LIMIT 1;
 
 -- name: count-latest-lines
 -- types: lines=int, unmatched=int, example=text, guests=int, latest=datetime

@@ -8,8 +8,11 @@ WHERE customer_id = :who OR (lower(email) = lower(:who) AND email LIKE '%@%');
 -- name: list-customers-at
 SELECT customer_id, address FROM customers WHERE address IN :addresses;
 
--- name: list-mailed
-SELECT DISTINCT customer_id, address FROM mails WHERE customer_id IN :customer_ids OR address IN :addresses;
+-- name: list-earlier-addresses
+SELECT customer_id, address FROM mails WHERE customer_id IN :customer_ids OR address IN :addresses
+UNION
+SELECT customer_id, address FROM former_addresses WHERE customer_id IN :customer_ids OR address IN :addresses
+ORDER BY customer_id;
 
 -- name: find-customer-id
 SELECT customer_id FROM order_lines WHERE customer_id = :who

@@ -3,13 +3,14 @@
 -- name: recipients
 -- Consent, suppression and the last mail all go by the address. The planner and the sender both ask here.
 -- types: barred=text, address_mailed_on=date
-SELECT c.customer_id, c.email, c.address, c.name, c.language,
+SELECT c.customer_id, c.email, c.address, c.name, c.first_name, c.language,
        coalesce(
            CASE WHEN c.address IS NULL THEN 'no_address' END,
            (SELECT min(s.cause) FROM suppressions s WHERE s.address = c.address),
            -- The least answer is 1 only if there is a yes and there is no no.
            (SELECT CASE min(CAST(o.consent AS integer)) WHEN 1 THEN NULL ELSE 'no_consent' END
-            FROM customers o WHERE o.address = c.address)
+            FROM customers o WHERE o.address = c.address),
+           (SELECT min('no_consent') FROM withdrawals w WHERE w.address = c.address)
        ) AS barred,
        (SELECT max(p.mailed_on) FROM mails p WHERE p.address = c.address AND p.mailed_on <= :day) AS address_mailed_on
 FROM customers c;
@@ -35,17 +36,24 @@ SELECT count(*) AS listed, count(address) AS addressed, count(*) - count(barred)
 FROM (SELECT address, barred FROM ({recipients}) r ORDER BY customer_id LIMIT :most) sample;
 
 -- name: find-recipient
-SELECT customer_id, email, name, language FROM customers WHERE customer_id = :customer_id;
+SELECT customer_id, email, name, first_name, language FROM customers WHERE customer_id = :customer_id;
 
 -- name: find-objection
 SELECT cause FROM suppressions WHERE address = :address
-UNION ALL SELECT 'no_consent' FROM customers WHERE address = :address AND NOT consent;
+UNION ALL SELECT 'no_consent' FROM customers WHERE address = :address AND NOT consent
+UNION ALL SELECT 'no_consent' FROM withdrawals WHERE address = :address;
 
 -- name: list-forgotten
 SELECT digest FROM forgotten WHERE digest IN :digests;
 
 -- name: list-causes
 SELECT cause FROM suppressions WHERE address = :address;
+
+-- name: list-new-addresses
+-- Where those who had these addresses are now. An address that is another customer's by now speaks for that one.
+SELECT DISTINCT c.address FROM former_addresses f JOIN customers c ON c.customer_id = f.customer_id
+WHERE f.address IN :addresses AND c.address IS NOT NULL
+  AND NOT EXISTS (SELECT 1 FROM customers o WHERE o.address = f.address);
 
 -- name: list-suppressions
 SELECT address AS email, cause, suppressed_at FROM suppressions ORDER BY address, cause;

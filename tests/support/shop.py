@@ -47,7 +47,7 @@ def add_products(workspace, *rows):
         name = row["product_id"]
         defaults = {"title": f"Product {name}", "url": f"https://shop.example/p/{name}", "in_stock": True}
         attributes = {key: str(value) for key, value in row.items() if key not in shop.products.c}
-        return defaults | {"withdrawn": False, "attributes": attributes} | row
+        return defaults | {"withdrawn": False, "attributes": attributes, "as_of": workspace.today()} | row
 
     _add(workspace, "products", shop.products, map(product, rows))
 
@@ -55,6 +55,7 @@ def add_products(workspace, *rows):
 def add_customers(workspace, *rows):
     """Rows are dicts with a customer_id. Unless they say otherwise, they have an address and consent."""
     rows = ({"email": f"{row['customer_id']}@example.com", "consent": True} | row for row in rows)
+    rows = ({"attributes": {}, "deleted": False} | row for row in rows)
     _add(workspace, "customers", shop.customers, (row | {"address": address_key(row["email"])} for row in rows))
 
 

@@ -14,7 +14,8 @@ from carl.feedback.diagnosis import addresses_in
 from carl.jobs.workspace import Workspace
 from carl.shop.files import open_table
 from carl.shop.table import Table
-from carl.store import history, recipients, suppressions
+from carl.store import history, recipients, suppressions, withdrawals
+from carl.store.imports.staging import LOCK
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,12 @@ def export_list(workspace: Workspace) -> Iterator[dict[str, Any]]:
         yield from suppressions.listing(db)
 
 
+def waiting(workspace: Workspace) -> Iterator[dict[str, Any]]:
+    """The customers whose yes waits for a date after their withdrawal, or for `lift_address`."""
+    with workspace.reading() as db:
+        yield from withdrawals.waiting(db)
+
+
 def add_address(workspace: Workspace, email: str) -> str:
     _add(workspace, [address := _key(email)])
     return address
@@ -41,10 +48,13 @@ def add_address(workspace: Workspace, email: str) -> str:
 def lift_address(workspace: Workspace, email: str) -> list[str]:
     """The causes that were lifted."""
     address = _key(email)
-    with workspace.writing() as db:
+    with workspace.writing(LOCK) as db:
         if recipients.forgotten(db, [digest(address)]):
             raise CarlError(f"{address} has been forgotten, which cannot be undone.")
-        if not (lifted := [cause.value for cause in Suppression if suppressions.lift(db, address, cause)]):
+        lifted = [cause.value for cause in Suppression if suppressions.lift(db, address, cause)]
+        if withdrawals.lift(db, address, workspace.now()):
+            lifted.append("withdrawn")
+        if not lifted:
             raise CarlError(f"{address} is not suppressed.")
     return lifted
 

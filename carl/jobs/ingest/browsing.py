@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from carl.jobs.ingest.importing import Import
+from carl.jobs.ingest.tables import Import
 from carl.jobs.workspace import Workspace
 from carl.shop.columns import match_columns
 from carl.shop.text import from_records
 from carl.store.imports import events, sources
+from carl.store.imports.sources import Extent, Origin
 from carl.store.imports.staging import LOCK
 
 
@@ -16,7 +17,7 @@ def record_events(workspace: Workspace, records: list[Any]) -> int:
         return 0
     table = match_columns(from_records("The batch", lambda: records), "events")
     with workspace.writing(LOCK) as db:
-        added = Import(workspace, db, "events", table).run()["added"]
+        added = Import(workspace, db, "events", table, Origin.at("batch", workspace.now(), live=True), Extent.PART).run()["added"]
         sources.refresh(db, "events", workspace.now(), fresh=added > 0, changed=False)
     return added
 

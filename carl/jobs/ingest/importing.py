@@ -1,170 +1,140 @@
-"""Import a table of the shop's data: all of it, or nothing."""
+"""Import a file of the shop's data: all of it, or nothing."""
 
 import logging
-from collections.abc import Iterator
-from dataclasses import asdict
-from itertools import starmap
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 
-import pandas as pd
 from sqlalchemy import Connection
 
-from carl.core import progress
-from carl.core.addresses import address_key, digest
 from carl.core.errors import CarlError
 from carl.core.kinds import Kind
+from carl.jobs.ingest.tables import Import
 from carl.jobs.workspace import Workspace
-from carl.shop.cells import Cells
 from carl.shop.exports import expected_headers, translate
 from carl.shop.files import open_table
-from carl.shop.products import records, whole
 from carl.shop.table import Table
-from carl.store import people
-from carl.store.imports import customers, events, orders, products, sources
-from carl.store.imports.staging import LOCK, RowCounts
+from carl.store.imports import paths, sources
+from carl.store.imports.sources import LONG_AGO, TICK, Extent, Origin
+from carl.store.imports.staging import LOCK
 
 log = logging.getLogger(__name__)
 
 
 def import_file(
-    workspace: Workspace, kind: Kind, path: Path, *, full: bool = False, dry_run: bool = False
+    workspace: Workspace, kind: Kind, path: Path, *, full: bool = False, dry_run: bool = False, new: bool = False
 ) -> dict[str, int]:
-    """Counts of rows, added, changed, removed and forgotten. A `full` file lists every product or customer there is."""
+    """Counts of rows, added, changed, removed and forgotten. A `full` file lists every product or customer there is.
+
+    A `new` file is dated by its own time, even if Carl has read its content before or failed on its path.
+    """
     if full and kind not in ("products", "customers"):
         raise CarlError("Only a file of products or customers can be imported as the full list.")
-    settings = workspace.settings
-    with open_table(path, settings.files, expected_headers(kind, settings)) as file, workspace.writing(LOCK) as db:
+    return FileImport(workspace, kind, path, Extent.WHOLE if full else Extent.PART, new).run(dry_run=dry_run)
+
+
+def outcome(name: str, kind: Kind, counts: dict[str, int]) -> str:
+    """A sentence on what the import of a file did."""
+    rare = {
+        "withdrawn" if kind == "products" else "removed": counts["removed"],
+        "of forgotten people": counts["forgotten"],
+    }
+    more = "".join(f", {count:,} {what}" for what, count in rare.items() if count)
+    return f"Rows in {name}: {counts['rows']:,}; {counts['added']:,} added, {counts['changed']:,} changed{more}."
+
+
+@dataclass(frozen=True)
+class _Dating:
+    origin: Origin
+    refreshes_at: datetime | None  # The date up to which the file vouches for its kind, if it does.
+    why_old: str  # What to tell the user if newer data overrules some rows.
+
+
+@dataclass(frozen=True)
+class FileImport:
+    workspace: Workspace
+    kind: Kind
+    path: Path
+    extent: Extent
+    new: bool = False
+
+    def run(self, *, dry_run: bool = False) -> dict[str, int]:
+        workspace, settings = self.workspace, self.workspace.settings
+        modified = self._modified()  # Before the content is read, so that the content is not older than this.
+        try:
+            with (
+                open_table(self.path, settings.files, expected_headers(self.kind, settings)) as file,
+                workspace.writing(LOCK) as db,
+            ):
+                counts = self._store(db, file, modified)
+                if dry_run:
+                    db.rollback()
+        except CarlError:
+            if self.path.is_file() and not dry_run:
+                with workspace.writing() as db:
+                    paths.note_failure(db, self.kind, self.path, min(modified, workspace.now()))
+            raise
+        return counts
+
+    def _modified(self) -> datetime:
+        """A pipe has no time of its own."""
+        if not self.path.is_file():
+            return self.workspace.now()
+        return datetime.fromtimestamp(max(0, self.path.stat().st_mtime), UTC)
+
+    def _store(self, db: Connection, file: Table, modified: datetime) -> dict[str, int]:
+        workspace, kind, source, now = self.workspace, self.kind, f"file:{file.digest}", self.workspace.now()
         if not file.columns:
-            raise CarlError(f"{path} is empty: it has not even a header.")
-        source = f"file:{file.digest}"
-        replay = sources.read_before(db, kind, source)
-        table = translate(file, kind, settings, workspace.today())
-        counts = Import(workspace, db, kind, table, full=full, replay=replay).run()
-        sources.remember(db, kind, source)
-        sources.refresh(db, kind, workspace.now(), fresh=counts["rows"] > 0 and not replay, changed=False)
-        if dry_run:
-            db.rollback()
-    return counts
+            raise CarlError(f"{self.path} is empty: it has not even a header.")
+        sources.rewind_future_dates(db, kind, now, now)
+        written, before = min(modified, now), None if self.new else sources.find(db, kind, source)
+        if before is None:
+            dating = self._first_reading(db, source, modified, written)
+        else:
+            dating = self._later_reading(db, source, before.dated_at, written if modified != before.modified_at else None)
+        table = translate(file, kind, workspace.settings, workspace.today())
+        merge = Import(workspace, db, kind, table, dating.origin, self.extent)
+        counts, dated_at, refreshes_at = merge.run(), dating.origin.dated_at, dating.refreshes_at
+        # The first release stored no dates. Its last file is known by agreeing with all that is stored.
+        if before and dated_at == LONG_AGO and not merge.outdated and written > sources.latest_date(db, kind):
+            dated_at = refreshes_at = written
+        extent = {} if merge.extent == Extent.PART else {"extent": merge.extent}
+        sources.remember(db, kind, source, dated_at=dated_at, modified_at=modified, **extent)
+        if self.path.is_file():
+            paths.note_success(db, kind, self.path, source)
+        if refreshes_at and counts["rows"] and merge.reaches_latest:
+            sources.refresh(db, kind, refreshes_at, fresh=True, changed=False)
+        if merge.outdated:
+            log.warning("%s %s (%s rows differ).", self.path, dating.why_old, f"{merge.outdated:,}")
+        if refreshes_at and counts["rows"] and not merge.reaches_latest:
+            log.warning("%s ends before the newest stored order, so it does not count as fresh data.", self.path)
+        return counts
+
+    def _first_reading(self, db: Connection, source: str, modified: datetime, written: datetime) -> _Dating:
+        """A file is dated by when it was written. One that failed keeps its place when it is mended."""
+        place = min(written, (not self.new and paths.failed_at(db, self.kind, self.path)) or written)
+        dated_at = sources.unique_date(db, self.kind, place)
+        newer_than = place - TICK if sources.modified_together(db, self.kind, modified) else dated_at
+        origin = Origin(source, dated_at, max(written, dated_at), newer_than)
+        day = f"{place.astimezone(self.workspace.settings.shop.timezone):%Y-%m-%d %H:%M}"
+        why = f"was written on {day}, so it does not overwrite newer data"
+        if place < written:
+            why = f"failed before and keeps its date of {day}, so it does not overwrite newer data; {_IF_NEW}"
+        return _Dating(origin, written if dated_at >= sources.latest_date(db, self.kind) else place, why)
+
+    def _later_reading(self, db: Connection, source: str, dated_at: datetime | None, anew: datetime | None) -> _Dating:
+        """Content that Carl has read keeps its first date, unless it is still the latest and was written `anew`."""
+        why = f"was imported before, so it does not overwrite newer data; {_IF_NEW}"
+        origin = Origin.at(source, dated_at := dated_at or LONG_AGO)
+        if anew is None or anew <= dated_at:
+            return _Dating(origin, None, why)
+        if LONG_AGO < dated_at >= sources.latest_date(db, self.kind):
+            return _Dating(Origin.at(source, anew), anew, why)
+        last = paths.last_source(db, self.kind, self.path)
+        if last == source or (last is None and dated_at == LONG_AGO):  # It was only touched.
+            return _Dating(origin, None, why)
+        # A copy of an old export, or a list that is back to what it was. To be safe, its noes count as of now.
+        return _Dating(replace(origin, written_at=anew), None, why)
 
 
-class Import:
-    """Merges a table that has Carl's column names, within the caller's transaction.
-
-    `full` means that it lacks nothing: no product, no customer, or no line of the orders that it has.
-    """
-
-    def __init__(
-        self,
-        workspace: Workspace,
-        db: Connection,
-        kind: Kind,
-        table: Table,
-        *,
-        full: bool = False,
-        replay: bool = False,
-    ) -> None:
-        self._workspace, self._db, self._kind, self._table = workspace, db, kind, table
-        self._full, self._replay = full, replay
-        self._cells = Cells(table, kind, workspace.settings.files, workspace.settings.shop.timezone)
-        self._forgotten = customers.forgotten_digests(db)
-        self._new_ids: set[str] = set()  # Of forgotten people, recognised by their address.
-        self._counts = {"rows": 0, "forgotten": 0}
-
-    def run(self) -> dict[str, int]:
-        merge = {
-            "products": self._products,
-            "customers": self._customers,
-            "orders": self._orders,
-            "events": self._events,
-        }
-        changes = merge[self._kind]()
-        self._changed(self._kind, changes.total)
-        if self._new_ids:
-            people.erase(self._db, people.Person(frozenset(self._new_ids), addresses=frozenset()))
-        return self._counts | asdict(changes)
-
-    def _changed(self, kind: str, rows: int) -> None:
-        sources.refresh(self._db, kind, self._workspace.now(), fresh=False, changed=rows > 0)
-
-    def _products(self) -> RowCounts:
-        progress.step(f"Reading {self._table.name}")
-        rows = self._cells.read(whole(self._table))
-        self._counts["rows"] = len(rows)
-        old, new = products.stored(self._db), records(self._table, rows)
-        if self._full:
-            self._refuse_wipe(len(products.lacking(old, new)), len(products.lacking(old, [])), bool(new))
-        progress.step(f"Storing {len(new):,} products")
-        changes = products.merge(self._db, old, new, self._workspace.today(), self._full)
-        if changes.total:
-            self._changed("orders", orders.link_products(self._db))
-        return changes
-
-    def _refuse_wipe(self, lacking: int, listed: int, any_left: bool) -> None:
-        if lacking and not any_left:
-            raise CarlError(f"{self._table.name} lists no product, so Carl does not take it for the full catalogue.")
-        if lacking > max(1, self._workspace.settings.files.max_withdrawn_share * listed):
-            raise CarlError(
-                f"{self._table.name} lacks {lacking:,} of the {listed:,} products, so it may be cut off; "
-                "if they really are withdrawn, repeat this with CARL_FILES__MAX_WITHDRAWN_SHARE=1."
-            )
-
-    def _customers(self) -> RowCounts:
-        given, name = self._table.columns, self._table.name
-        merged = customers.merge(self._db, self._warn_of_addresses(self._remembered()), given, self._full, self._replay)
-        self._changed("orders", merged.linked)
-        doubts = {
-            "has rows that disagree on a customer's address or consent, which counts as a no": merged.conflicting,
-            "was imported before, so it does not lift a later no; export it anew": merged.still_no,
-        }
-        for doubt, count in doubts.items():
-            if count:
-                log.warning("%s %s (%s in all).", name, doubt, f"{count:,}")
-        return merged.changes
-
-    def _warn_of_addresses(self, blocks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-        first, count = None, 0
-        for block in blocks:
-            wrong = block["email"][block["address"].isna()]
-            first, count = first or next(iter(wrong.items()), None), count + len(wrong)
-            yield block
-        if first:
-            why = "is not a valid address" if pd.notna(first[1]) else "the address is blank"
-            why += f", so the customer is imported as unmailable ({count:,} in all)"
-            log.warning("%s", self._table.fault(first[0], "email", first[1], why))
-
-    def _orders(self) -> RowCounts:
-        return orders.merge(self._db, starmap(_as_guests, self._blocks()), self._table.columns, whole=self._full)
-
-    def _events(self) -> RowCounts:
-        return events.merge(self._db, self._remembered())
-
-    def _remembered(self) -> Iterator[pd.DataFrame]:
-        return (block[~gone] for block, gone in self._blocks())
-
-    def _blocks(self) -> Iterator[tuple[pd.DataFrame, "pd.Series[bool]"]]:
-        """Each checked block, and which of its rows are of forgotten people."""
-        for block in self._cells:
-            if "email" in block:
-                block["address"] = _addresses(block["email"])
-            by_id, by_address = self._is_forgotten(block, "customer_id"), self._is_forgotten(block, "address")
-            if "customer_id" in block:
-                self._new_ids.update(block["customer_id"][by_address & ~by_id].dropna())
-            self._counts["rows"] += len(block)
-            self._counts["forgotten"] += int((by_id | by_address).sum())
-            progress.step(f"Reading {self._table.name}: {self._counts['rows']:,} rows")
-            yield block, by_id | by_address
-        progress.step(f"Storing {self._counts['rows']:,} rows of {self._kind}")
-
-    def _is_forgotten(self, block: pd.DataFrame, column: str) -> "pd.Series[bool]":
-        if column not in block or not self._forgotten:
-            return pd.Series(False, block.index)
-        names = block[column]
-        return names.isin([name for name in names.dropna().unique().tolist() if digest(name) in self._forgotten])
-
-
-def _as_guests(lines: pd.DataFrame, chosen: "pd.Series[bool]") -> pd.DataFrame:
-    return lines.assign(**{name: lines[name].mask(chosen) for name in ("customer_id", "address") if name in lines})
-
-
-def _addresses(emails: "pd.Series[str]") -> "pd.Series[str]":
-    return emails.map({email: address_key(email) for email in emails.dropna().unique().tolist()}).astype("str")
+_IF_NEW = "if it is a new export, import it with --new"

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
-from itertools import dropwhile
 
 from sqlalchemy import Engine
 
@@ -14,12 +13,14 @@ from carl.core import progress
 from carl.core.addresses import digest
 from carl.core.errors import CarlError
 from carl.core.kinds import Kind
-from carl.jobs.ingest.importing import Import, import_file
+from carl.jobs.ingest.importing import FileImport
+from carl.jobs.ingest.tables import import_live
 from carl.jobs.workspace import Workspace
 from carl.shop import live
 from carl.shop.columns import COLUMNS, match_columns
 from carl.shop.folder import Dropped, dropped
-from carl.store.imports import sources
+from carl.store.imports import paths, sources
+from carl.store.imports.sources import Extent
 from carl.store.imports.staging import LOCK
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ def sync(workspace: Workspace, *, everything: bool = False) -> dict[str, int]:
     """
     changed: Counter[str] = Counter()
     failures: list[CarlError] = []
-    for pulls in (_files(workspace), _queries(workspace, everything)):  # The database last: it is more recent.
+    for pulls in (_files(workspace), _queries(workspace, everything)):
         with _noted(failures):
             for kind, pull in pulls:
                 with _noted(failures):
@@ -57,6 +58,11 @@ def _noted(failures: list[CarlError]) -> Iterator[None]:
 
 def _files(workspace: Workspace) -> Pulls:
     if folder := workspace.settings.sync.folder:
+        with workspace.reading() as db:
+            removed = [path for path in paths.failures(db) if not path.exists()]
+        if removed:  # The next file of that name is a new one, and not the mended one.
+            with workspace.writing() as db:
+                paths.forget(db, removed)
         for kind, files in dropped(workspace.home / folder.expanduser()).items():
             yield from ((kind, partial(_pull_file, workspace, kind, file)) for file in _due(workspace, kind, files))
 
@@ -70,28 +76,36 @@ def _queries(workspace: Workspace, everything: bool) -> Pulls:
 
 
 def _due(workspace: Workspace, kind: Kind, files: list[Dropped]) -> list[Dropped]:
-    """The new files, and again any that are more recent than a new one, so that the latest has the last word."""
+    """The new and changed files, oldest first. One that has failed keeps its place."""
     with workspace.reading() as db:
-        return list(dropwhile(lambda file: sources.read_before(db, kind, f"dropped:{digest(file.stamp)}"), files))
+        due = [file for file in files if not sources.find(db, kind, _stamp(file))]
+        failed_at = {file: paths.failed_at(db, kind, file.path) for file in due}
+    return sorted(due, key=lambda file: at.timestamp() if (at := failed_at[file]) else file.modified / 1e9)
+
+
+def _stamp(file: Dropped) -> str:
+    return f"dropped:{digest(file.stamp)}"
 
 
 def _pull_file(workspace: Workspace, kind: Kind, file: Dropped) -> dict[str, int]:
-    counts = import_file(workspace, kind, file.path, full=kind == "products" and workspace.settings.sync.full_catalogue)
+    catalogue = Extent.WHOLE if workspace.settings.sync.full_catalogue else Extent.WHOLE_IF_LARGE
+    extent = {"products": catalogue, "customers": Extent.WHOLE_IF_LARGE}.get(kind, Extent.PART)
+    counts = FileImport(workspace, kind, file.path, extent).run()
     with workspace.writing() as db:
-        sources.remember(db, kind, f"dropped:{digest(file.stamp)}")
+        sources.remember(db, kind, _stamp(file))
     return counts
 
 
 def _pull_query(workspace: Workspace, engine: Engine, kind: Kind, everything: bool) -> dict[str, int]:
-    settings, started = workspace.settings.sync, workspace.now()
+    settings = workspace.settings.sync
     source = f"query:{digest(f'{engine.url} {settings.queries[kind]}')}"
     progress.step(f"Asking the shop's database for {kind}")
     with workspace.writing(LOCK) as db:  # Taken before reading, so that an older answer never lands on a newer one.
-        until = None if everything else sources.read_until(db, kind, source)
+        started, before = workspace.now(), sources.find(db, kind, source)
+        until = before.read_until if before and not everything else None
         query = live.Query(engine, kind, settings.queries[kind], datetime.fromisoformat(until) if until else None)
         full = kind == "orders" or until is None
         table = match_columns(query.table(timedelta(hours=settings.overlap_hours), started), kind)
-        counts = Import(workspace, db, kind, table, full=full).run()
-        sources.remember(db, kind, source, query.until.isoformat() if query.until else None)
-        sources.refresh(db, kind, started, fresh=True, changed=False)
+        counts = import_live(workspace, db, kind, table, source=source, started=started, full=full)
+        sources.remember(db, kind, source, read_until=query.until.isoformat() if query.until else None)
     return counts

@@ -2,6 +2,7 @@
 
 Lines have no id of their own, so they are merged in groups: an order's purchases of one product, or its returns of
 that product at one time. New lines replace their stored group, unless they are only a part of it, as at a file's edge.
+Each order has the date of the latest data on it. Older data can only add groups to it.
 """
 
 from collections.abc import Collection, Iterable
@@ -21,33 +22,40 @@ from sqlalchemy import (
     exists,
     false,
     func,
-    insert,
     literal,
     select,
+    true,
     tuple_,
     union_all,
     update,
 )
 
+from carl.store.database import insert
+from carl.store.imports import sources
 from carl.store.imports.staging import RowCounts, indexed_afterwards, run, scratch, staged, update_statistics
-from carl.store.tables.shop import customers, order_lines, products
+from carl.store.queries import rows
+from carl.store.tables.base import Instant
+from carl.store.tables.shop import customers, order_dates, order_lines, products
 
 _PAIR = ("order_id", "product_id")
-_VALUES = ("ordered_at", "quantity", "unit_price", "customer_id", "cancelled")
+_VALUES = ("ordered_at", "quantity", "unit_price", "customer_id", "cancelled", "currency")
 _STAGED = [*(column for column in order_lines.c if column.name != "nth"), customers.c.address]
 
 
-def merge(db: Connection, blocks: Iterable[pd.DataFrame], given: Collection[str], whole: bool) -> RowCounts:
+def merge(db: Connection, blocks: Iterable[pd.DataFrame], given: Collection[str], dated_at: datetime, *, whole: bool) -> RowCounts:
     """`given` are the columns that the source has. With `whole`, an order also loses the lines that it lacks."""
     with staged(db, _STAGED, blocks) as new:
         if "email" in given:
             _find_customers(db, new)
         if "line_name" in given:
             _find_products(db, new)
+        if sources.latest_date(db, "orders") > dated_at:
+            db.execute(_drop_outdated(new, dated_at, whole))
+        _date_orders(db, new, dated_at, whole)
         stored = select(order_lines).where(order_lines.c.order_id.in_(select(new.c.order_id)))
         with scratch(db, "held", stored, *_PAIR) as held, scratch(db, "known", _known(held), *_PAIR) as known:
             offered = _offered(new, known).subquery()
-            compared = [name for name in _VALUES if name != "unit_price" or name in given]
+            compared = [name for name in _VALUES if name not in ("unit_price", "currency") or name in given]
             with scratch(db, "kept", _kept(offered, held, compared, whole), *_PAIR) as kept:
                 removed = run(db, _remove(held, kept))
                 with indexed_afterwards(db, order_lines, new):
@@ -56,6 +64,25 @@ def merge(db: Connection, blocks: Iterable[pd.DataFrame], given: Collection[str]
     changes = RowCounts(added - changed, changed, removed - changed)
     update_statistics(db, order_lines, changes)
     return changes
+
+
+def newest(db: Connection, before: datetime) -> datetime | None:
+    return rows(db, "imports.find-newest-order", before=before).scalar()
+
+
+def _drop_outdated(new: Table, dated_at: datetime, whole: bool) -> Any:
+    """Drop the lines that newer data has settled: those of a stored group, or of an order that it showed in full."""
+    stored = exists().where(*(a == b for a, b in zip(_group(order_lines), _group(new), strict=True))).correlate(new)
+    settled = true() if whole else (order_dates.c.all_lines_at > dated_at) | stored
+    newer = order_dates.c.order_id == new.c.order_id, order_dates.c.dated_at > dated_at
+    return delete(new).where(exists().where(*newer, settled))
+
+
+def _date_orders(db: Connection, new: Table, dated_at: datetime, whole: bool) -> None:
+    dates = dict.fromkeys(["dated_at", "all_lines_at"] if whole else ["dated_at"], literal(dated_at, Instant))
+    dated = select(new.c.order_id, *dates.values()).where(true()).group_by(new.c.order_id)  # SQLite needs a WHERE.
+    add = insert(db, order_dates).from_select(["order_id", *dates], dated)
+    db.execute(add.on_conflict_do_update(index_elements=["order_id"], set_=dates, where=order_dates.c.dated_at < dated_at))
 
 
 def _group(lines: Any) -> list[Any]:
@@ -70,7 +97,7 @@ def _among(lines: Any, groups: Any) -> Any:
 def _known(held: Table) -> Select[Any]:
     """What the store knows of each order and product."""
     pair = [held.c[name] for name in _PAIR]
-    least = [func.min(held.c[name]).label(name) for name in ("nth", "unit_price", "customer_id")]
+    least = [func.min(held.c[name]).label(name) for name in ("nth", "unit_price", "customer_id", "currency")]
     return select(*pair, *least, func.min(cast(held.c.cancelled, Integer)).label("cancelled")).group_by(*pair)
 
 
@@ -78,7 +105,7 @@ def _offered(new: Table, known: Table) -> Select[Any]:
     """The new lines. What they leave unsaid stays as it is stored."""
     return select(
         *(new.c[name] for name in (*_PAIR, "ordered_at", "quantity", "line_name")),
-        *(func.coalesce(new.c[name], known.c[name]).label(name) for name in ("unit_price", "customer_id")),
+        *(func.coalesce(new.c[name], known.c[name]).label(name) for name in ("unit_price", "customer_id", "currency")),
         func.coalesce(new.c.cancelled, known.c.cancelled == 1, false()).label("cancelled"),
         known.c.nth.label("least_nth"),
     ).select_from(new.outerjoin(known, and_(*(new.c[name] == known.c[name] for name in _PAIR))))
@@ -115,8 +142,8 @@ def _add(offered: Any, kept: Table) -> Any:
     )
     place = func.row_number().over(partition_by=[*pair, returned], order_by=order)
     nth = case((returned, case((line.least_nth < 0, line.least_nth), else_=0) - place), else_=place - 1)
-    rows = select(*pair, *values, line.line_name, nth).where(~_among(offered, kept.c))
-    return insert(order_lines).from_select([*_PAIR, *_VALUES, "line_name", "nth"], rows)
+    lines = select(*pair, *values, line.line_name, nth).where(~_among(offered, kept.c))
+    return order_lines.insert().from_select([*_PAIR, *_VALUES, "line_name", "nth"], lines)
 
 
 def _find_customers(db: Connection, new: Table) -> None:

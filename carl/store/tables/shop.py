@@ -1,6 +1,7 @@
 """The shop's data. Orders and events may name products and customers that were never imported."""
 
-from sqlalchemy import JSON, Boolean, Column, Date, DateTime, Double, Index, Integer, Table, Text, text
+from sqlalchemy import JSON, Boolean, Column, Date, DateTime, Double, Index, Integer, Table, Text, false, text
+from sqlalchemy.dialects.postgresql import JSONB
 
 from carl.store.tables.base import Id, Instant, metadata
 
@@ -22,6 +23,13 @@ products = Table(
     Column("price", Double),
     Column("category", Text),
     Column("attributes", JSON, nullable=False),
+    Column("sale_price", Double),
+    Column("sale_from", Date),
+    Column("sale_until", Date),  # The sale's last day.
+    Column("currency", Text),
+    Column("promotable", Boolean),  # Empty if the shop's data does not say.
+    Column("dated_at", Instant),  # The date of the latest data on this product.
+    Column("as_of", Date),  # The same, as a day in the shop's time zone.
     Index(None, "title", postgresql_using="hash"),  # A B-tree refuses long values.
 )
 
@@ -33,7 +41,13 @@ customers = Table(
     Column("address", Id, index=True),  # The email's address key; empty if it cannot be mailed.
     Column("name", Text),
     Column("language", Text),
-    Column("consent", Boolean),
+    Column("consent", Boolean),  # The shop's latest word. A withdrawal or a suppression overrules a yes.
+    Column("first_name", Text),
+    Column("consent_at", Instant),  # When the customer gave that word, if known.
+    Column("attributes", JSON().with_variant(JSONB(), "postgresql"), nullable=False, server_default="{}"),
+    Column("deleted", Boolean, nullable=False, server_default=false()),  # Missing from the whole list.
+    Column("first_yes_at", Instant),  # The date of the earliest data with a yes. A no after it is a withdrawal.
+    Column("dated_at", Instant),  # The date of the latest data on this customer.
 )
 
 order_lines = Table(
@@ -48,9 +62,19 @@ order_lines = Table(
     Column("unit_price", Double),
     Column("cancelled", Boolean, nullable=False),
     Column("line_name", Text),  # Finds the product where an export has no id for it.
+    Column("currency", Text),
     Index("order_lines_named_ix", "product_id", postgresql_where=_NAMED, sqlite_where=_NAMED),
     Index(None, "customer_id", "ordered_at"),
     Index(None, "ordered_at"),
+)
+
+order_dates = Table(
+    "order_dates",
+    metadata,
+    Column("order_id", Id, primary_key=True),
+    Column("dated_at", Instant, nullable=False),  # The date of the latest data on this order.
+    Column("all_lines_at", Instant),  # The date of the latest data that had every line of the order.
+    sqlite_with_rowid=False,
 )
 
 events = Table(
@@ -69,7 +93,7 @@ refreshes = Table(
     "refreshes",
     metadata,
     Column("kind", Id, primary_key=True),
-    Column("refreshed_at", Instant, nullable=False),  # The last new file or successful live sync.
+    Column("refreshed_at", Instant, nullable=False),  # The date of the last data that counted as a refresh.
     Column("version", Integer, nullable=False),  # Rises whenever rows of this kind change.
 )
 
@@ -79,4 +103,16 @@ sources = Table(
     Column("kind", Id, primary_key=True),
     Column("source", Id, primary_key=True),  # A digest of a file's content, of a dropped file's stamp, or of a query.
     Column("read_until", Text),  # The greatest updated_at that the query has given.
+    Column("dated_at", Instant),  # The date of its data. Empty for a stamp, and for what the first release read.
+    Column("modified_at", Instant),  # A file's modification time, even if that lies in the future.
+    Column("extent", Text),  # An Extent.
+)
+
+paths = Table(
+    "paths",
+    metadata,
+    Column("kind", Id, primary_key=True),
+    Column("path", Id, primary_key=True),
+    Column("last_source", Id),  # What was last imported from this path.
+    Column("failed_at", Instant),  # The date of the file that has failed here since.
 )

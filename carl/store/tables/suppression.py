@@ -13,5 +13,21 @@ suppressions = Table(
     Column("mail_id", Serial),  # The mail that led to it, if any.
 )
 
+# A yes that turned into a no. It bars the address, whatever a later file says.
+withdrawals = Table(
+    "withdrawals",
+    metadata,
+    Column("customer_id", Id, primary_key=True),
+    Column("address", Id, primary_key=True, index=True),  # An empty text while the customer has none.
+    Column("withdrawn_at", Instant, nullable=False),  # Only a yes dated after this lifts it.
+    Column("live_source", Id),  # The live source that showed the no, if any.
+)
+
+former_addresses = Table(
+    "former_addresses",
+    metadata,
+    Column("customer_id", Id, primary_key=True),
+    Column("address", Id, primary_key=True, index=True),
+)
 
 forgotten = Table("forgotten", metadata, Column("digest", Id, primary_key=True))

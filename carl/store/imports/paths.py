@@ -1,0 +1,46 @@
+"""What Carl last found at each path. It tells a touched file from a rewritten one, and a mended file from a new one."""
+
+import os
+from datetime import datetime
+from pathlib import Path
+
+from sqlalchemy import Connection, func
+
+from carl.store.database import insert
+from carl.store.queries import rows
+from carl.store.tables.shop import paths
+
+
+def last_source(db: Connection, kind: str, path: Path) -> str | None:
+    row = rows(db, "imports.find-path", kind=kind, path=_key(path)).first()
+    return row.last_source if row else None
+
+
+def failed_at(db: Connection, kind: str, path: Path) -> datetime | None:
+    row = rows(db, "imports.find-path", kind=kind, path=_key(path)).first()
+    return row.failed_at if row else None
+
+
+def note_success(db: Connection, kind: str, path: Path, source: str) -> None:
+    values = {"last_source": source, "failed_at": None}
+    add = insert(db, paths).values(kind=kind, path=_key(path), **values)
+    db.execute(add.on_conflict_do_update(index_elements=paths.primary_key, set_=values))
+
+
+def note_failure(db: Connection, kind: str, path: Path, written_at: datetime) -> None:
+    """The first failure's date stays, however many tries the mending takes."""
+    add = insert(db, paths).values(kind=kind, path=_key(path), failed_at=written_at)
+    first = func.coalesce(paths.c.failed_at, add.excluded.failed_at)
+    db.execute(add.on_conflict_do_update(index_elements=paths.primary_key, set_={"failed_at": first}))
+
+
+def failures(db: Connection) -> list[Path]:
+    return [Path(path) for path in rows(db, "imports.list-failed-paths").scalars()]
+
+
+def forget(db: Connection, gone: list[Path]) -> None:
+    db.execute(paths.delete().where(paths.c.path.in_(map(str, gone))))
+
+
+def _key(path: Path) -> str:
+    return os.fsencode(path.resolve()).decode(errors="backslashreplace")
