@@ -24,7 +24,9 @@ def import_(
     file: Annotated[Path, typer.Argument(help="CSV, Excel, Parquet or JSON Lines; may be packed.")],
     full: Annotated[bool, typer.Option("--full", help="The file lists every product, or every customer.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")] = False,
-    new: Annotated[bool, typer.Option("--new", help="Date the file by its own time, even if Carl has met it before.")] = False,
+    new: Annotated[
+        bool, typer.Option("--new", help="Date the file by its own time, even if Carl has met it before.")
+    ] = False,
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Load a file of products, customers, orders or events: all of it, or nothing."""

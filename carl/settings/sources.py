@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, SecretStr, field_validator, model_validator
 
 from carl.core.kinds import Kind
+from carl.settings.connectors import ShopifySettings, WooCommerceSettings
 from carl.settings.group import SettingsGroup
 
 FeatureKind = Literal["numeric", "factor", "ignore"]
@@ -38,9 +39,13 @@ class SyncSettings(SettingsGroup):
     overlap_hours: float = Field(24, ge=0, le=24 * 366)
     folder: Path | None = None
     full_catalogue: bool = False
+    shopify: ShopifySettings | None = None
+    woocommerce: WooCommerceSettings | None = None
 
     @model_validator(mode="after")
     def _together(self) -> Self:
         if bool(self.database_url) != bool(self.queries):
             raise ValueError("database_url and queries go together; set both or neither")
+        if self.shopify and self.woocommerce:
+            raise ValueError("shopify and woocommerce cannot both be set; a workspace serves one shop")
         return self

@@ -95,7 +95,9 @@ _PRIVATE = re.compile(
 
 def further_customer_columns(names: Iterable[str]) -> list[str]:
     """Those among a table's other columns that Carl stores."""
-    return [name for name in names if not (name.startswith("_") or _PRIVATE.search(name) or _PRIVATE.search(bare(name)))]
+    return [
+        name for name in names if not (name.startswith("_") or _PRIVATE.search(name) or _PRIVATE.search(bare(name)))
+    ]
 
 
 def match_columns(table: Table, kind: Kind, mapping: Mapping[str, str] | None = None) -> Table:
@@ -131,9 +133,17 @@ def _check(source: str, kind: Kind, found: Collection[str], others: Mapping[str,
         log.warning("%s has no customer_id or email column, so its new lines are guests'%s.", source, advice)
 
 
-def _advice(kind: Kind, missing: list[str], headers: Mapping[str, str]) -> str:
-    """The end of a sentence that says how to map the missing columns."""
-    spelled = {bare(header): header for header in headers.values()}
+def propose_columns(table: Table, kind: Kind, mapping: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
+    """The header for each of Carl's columns that has one, and a guess for those of the others that allow one."""
+    headers = {bare(name): header for name, header in table.columns.items()}
+    spellings = {name: [bare(mapping.get(name, name)), bare(name)] for name in COLUMNS[kind]}
+    matched = {name: headers[one] for name, both in spellings.items() for one in both[::-1] if one in headers}
+    rest = [header for header in headers.values() if header not in matched.values()]
+    return matched, _guess(kind, [name for name in COLUMNS[kind] if name not in matched], rest)
+
+
+def _guess(kind: Kind, missing: list[str], headers: Iterable[str]) -> dict[str, str]:
+    spelled = {bare(header): header for header in headers}
     guesses = {}
     for name in missing:
         names = [bare(name), *COLUMNS[kind][name].also.split()]
@@ -142,8 +152,13 @@ def _advice(kind: Kind, missing: list[str], headers: Mapping[str, str]) -> str:
         )
         if guess := next(close, None):
             guesses[name] = spelled.pop(guess)
+    return guesses
+
+
+def _advice(kind: Kind, missing: list[str], headers: Mapping[str, str]) -> str:
+    """The end of a sentence that says how to map the missing columns."""
     where = f"under [files.columns.{kind}] in carl.toml"
-    if guesses:
+    if guesses := _guess(kind, missing, headers.values()):
         return f"; if it fits, write {' and '.join(f'{name} = {header!r}' for name, header in guesses.items())} {where}"
-    others = ", ".join(header[:40] for header in list(spelled.values())[:12])
+    others = ", ".join(header[:40] for header in list(headers.values())[:12])
     return f"; if it is one of its other columns ({others}), name that {where}" if others else ""

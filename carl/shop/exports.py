@@ -14,18 +14,26 @@ def expected_headers(kind: Kind, settings: Settings) -> list[str]:
     return [*COLUMNS[kind], *settings.files.columns.get(kind, {}).values(), *shopify.HEADERS, *woocommerce.HEADERS]
 
 
-def translate(table: Table, kind: Kind, settings: Settings, today: date) -> Table:
-    mapping = settings.files.columns.get(kind, {})
+def platform(table: Table, kind: Kind, settings: Settings) -> str | None:
+    """Whose export the table is, if Carl knows the format."""
     if kind == "products" and "product_id" not in table.columns:
-        if shopify.has_products(table):
+        return "Shopify" if shopify.has_products(table) else "WooCommerce" if woocommerce.has_products(table) else None
+    if kind == "customers" and "consent" not in {*table.columns, *settings.files.columns.get(kind, {})}:
+        return "Shopify" if shopify.has_customers(table) else None
+    return "Shopify" if kind == "orders" and shopify.has_orders(table) else None
+
+
+def translate(table: Table, kind: Kind, settings: Settings, today: date) -> Table:
+    match platform(table, kind, settings), kind:
+        case "Shopify", "products":
             return shopify.products(table, _shop_url(table, settings))
-        if woocommerce.has_products(table):
+        case "Shopify", "customers":
+            return shopify.customers(table)
+        case "Shopify", "orders":
+            return shopify.orders(table)
+        case "WooCommerce", "products":
             return woocommerce.products(table, _shop_url(table, settings), today)
-    if kind == "orders" and shopify.has_orders(table):
-        return shopify.orders(table)
-    if kind == "customers" and shopify.has_customers(table) and "consent" not in {*table.columns, *mapping}:
-        return shopify.customers(table)
-    return match_columns(table, kind, mapping)
+    return match_columns(table, kind, settings.files.columns.get(kind, {}))
 
 
 def _shop_url(table: Table, settings: Settings) -> str:

@@ -1,4 +1,4 @@
-"""A yes that turned into a no. It stays with the customer and their addresses until a later yes or the operator lifts it."""
+"""A yes that turned into a no. It stays with customer and address until a later yes or the operator lifts it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -3,7 +3,7 @@
 -- name: recipients
 -- Consent, suppression and the last mail all go by the address. The planner and the sender both ask here.
 -- types: barred=text, address_mailed_on=date
-SELECT c.customer_id, c.email, c.address, c.name, c.first_name, c.language,
+SELECT c.customer_id, c.email, c.address, c.name, c.first_name, c.language, c.attributes,
        coalesce(
            CASE WHEN c.address IS NULL THEN 'no_address' END,
            (SELECT min(s.cause) FROM suppressions s WHERE s.address = c.address),

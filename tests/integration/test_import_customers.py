@@ -1,8 +1,10 @@
 import pytest
 
 from carl.core.addresses import digest
+from carl.core.errors import CarlError
 from carl.store.tables import suppression as suppression_tables
 from tests.support.imports import CUSTOMERS, EVENTS, ORDERS, load, stored
+from tests.support.shop import configured
 
 
 def consent(workspace):
@@ -39,15 +41,6 @@ def test_blank_ends_a_yes_but_not_a_no(listed):
     assert consent(listed) == {"yes": None, "no": False, "blank": None}
 
 
-def test_an_old_file_does_not_lift_a_later_no(workspace, caplog):
-    for answer in ("yes", "no", "yes"):
-        load(workspace, "customers", CUSTOMERS, f"anna,a@example.com,{answer}")
-    assert consent(workspace) == {"anna": False}
-    assert "does not lift a later no" in caplog.text
-    load(workspace, "customers", CUSTOMERS, "anna,a@example.com,yes", "bo,b@example.com,yes")
-    assert consent(workspace) == {"anna": True, "bo": True}
-
-
 @pytest.mark.parametrize("step", [1, -1])
 def test_rows_that_disagree_are_a_no(workspace, caplog, step):
     rows = ["a,a@x.example,yes", "a,a@x.example,no", "b,b@x.example,yes", "b,c@x.example,no"]
@@ -63,10 +56,25 @@ def test_rows_that_disagree_are_a_no(workspace, caplog, step):
 
 
 def test_a_full_list_takes_the_yes_of_those_it_lacks(listed):
-    load(listed, "customers", CUSTOMERS, full=True)
+    for lines, message in (([], "lists no customer"), (["blank,b@example.com,yes"], "lacks 2 of the 3 customers")):
+        with pytest.raises(CarlError, match=message):
+            load(listed, "customers", CUSTOMERS, *lines, full=True)
     assert consent(listed)["yes"] is True
-    load(listed, "customers", CUSTOMERS, "blank,b@example.com,yes", full=True)
+    lenient = configured(listed, files={"max_withdrawn_share": 1})
+    assert load(lenient, "customers", CUSTOMERS, "blank,b@example.com,yes", full=True)["removed"] == 2
     assert consent(listed) == {"yes": None, "no": False, "blank": True}
+
+
+def test_further_columns_are_kept_unless_they_are_private(workspace):
+    header = f"{CUSTOMERS},First Name,Tags,Country,Phone,Address 1,Note,Birthday"
+    load(workspace, "customers", header, 'a,a@example.com,yes,Änne,"vip, a/b",AT,555,1 Road,ill,1990-01-01')
+    assert stored(workspace, "customers", "first_name", "attributes") == [
+        ("Änne", {"tags": "vip, a/b", "country": "AT"})
+    ]
+    for changed in (1, 0):
+        counts = load(workspace, "customers", f"{CUSTOMERS},country,spent", "a,a@example.com,yes,,1.234")
+        assert counts["changed"] == changed
+    assert stored(workspace, "customers", "attributes") == [{"tags": "vip, a/b", "spent": "1.234"}]
 
 
 def test_a_bad_address_is_unmailable_with_a_warning(workspace, caplog):

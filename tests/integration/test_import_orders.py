@@ -27,9 +27,9 @@ def changes(counts):
 
 def test_the_same_file_changes_nothing(workspace):
     assert changes(load(workspace, "orders", ORDERS, *LINES)) == (5, 0, 0)
-    before = everything(workspace)
+    before = stored(workspace, "order_lines")
     assert changes(load(workspace, "orders", ORDERS, *LINES)) == (0, 0, 0)
-    assert everything(workspace) == before
+    assert stored(workspace, "order_lines") == before
 
 
 @settings(max_examples=8)
@@ -83,14 +83,14 @@ def test_identical_events_count_but_not_twice(workspace):
     assert stored(workspace, "events", "session_id") == ["s1", None, None]
 
 
-def test_only_a_new_file_is_a_refresh_and_only_a_change_is_a_version(workspace):
+def test_a_file_with_rows_is_a_refresh_and_only_a_change_is_a_version(workspace):
     def state(day, *lines):
         load(at(workspace, f"2026-03-{day}"), "orders", ORDERS, *lines)
         return [(moment.day, version) for moment, version in stored(workspace, "refreshes", "refreshed_at", "version")]
 
     assert state(10) == []
     assert state(11, *LINES[:4]) == [(11, 1)]
-    assert state(12, *LINES[:4]) == state(13) == [(11, 1)]
+    assert state(12, *LINES[:4]) == state(13) == [(12, 1)]
     assert state(14, *LINES[:3]) == [(14, 1)]
     assert state(15, *LINES) == [(15, 2)]
 

@@ -1,5 +1,7 @@
 """Import text as a file, and see what was stored."""
 
+import os
+from datetime import timedelta
 from itertools import count
 
 from sqlalchemy import select
@@ -14,9 +16,17 @@ CUSTOMERS = "customer_id,email,consent"
 _numbers = count()
 
 
-def load(workspace, kind, *lines, **options):
-    path = workspace.home / f"{kind}-{next(_numbers)}.csv"
-    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+def write(workspace, name, *lines, days_old=0, end="\n"):
+    """A file in the workspace. `days_old` counts from the workspace's clock."""
+    path = workspace.home / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("\n".join(lines) + end * bool(lines), encoding="utf-8")
+    os.utime(path, ((workspace.now() - timedelta(days_old)).timestamp(),) * 2)
+    return path
+
+
+def load(workspace, kind, *lines, name=None, days_old=0, end="\n", **options):
+    path = write(workspace, name or f"{kind}-{next(_numbers)}.csv", *lines, days_old=days_old, end=end)
     return import_file(workspace, kind, path, **options)
 
 
@@ -29,4 +39,5 @@ def stored(workspace, table, *columns):
 
 
 def everything(workspace):
-    return {name: stored(workspace, name) for name in metadata.tables}
+    """All but the notes on which paths have failed."""
+    return {name: stored(workspace, name) for name in metadata.tables if name != "paths"}

@@ -17,7 +17,9 @@ def record_events(workspace: Workspace, records: list[Any]) -> int:
         return 0
     table = match_columns(from_records("The batch", lambda: records), "events")
     with workspace.writing(LOCK) as db:
-        added = Import(workspace, db, "events", table, Origin.at("batch", workspace.now(), live=True), Extent.PART).run()["added"]
+        added = Import(
+            workspace, db, "events", table, Origin.at("batch", workspace.now(), live=True), Extent.PART
+        ).run()["added"]
         sources.refresh(db, "events", workspace.now(), fresh=added > 0, changed=False)
     return added
 

@@ -91,7 +91,9 @@ class FileImport:
         if before is None:
             dating = self._first_reading(db, source, modified, written)
         else:
-            dating = self._later_reading(db, source, before.dated_at, written if modified != before.modified_at else None)
+            dating = self._later_reading(
+                db, source, before.dated_at, written if modified != before.modified_at else None
+            )
         table = translate(file, kind, workspace.settings, workspace.today())
         merge = Import(workspace, db, kind, table, dating.origin, self.extent)
         counts, dated_at, refreshes_at = merge.run(), dating.origin.dated_at, dating.refreshes_at

@@ -48,7 +48,7 @@ class Rows:
         first, count = None, 0
         for block in self._blocks():
             invalid = block["address"].isna()
-            block = self._without_forgotten_customers(block)  # noqa: PLW2901
+            block = self._without_forgotten_customers(block)
             wrong = block["email"][invalid[block.index]]
             first, count = first or next(iter(wrong.items()), None), count + len(wrong)
             if "consent_at" in block:

@@ -35,7 +35,10 @@ from carl.store.tables.base import Instant
 from carl.store.tables.shop import customers, order_lines
 
 _TEXTS = ("email", "address", "name", "first_name", "language")
-_STAGED = [*(customers.c[name] for name in ("customer_id", *_TEXTS, "consent", "consent_at")), Column("attributes", Text)]
+_STAGED = [
+    *(customers.c[name] for name in ("customer_id", *_TEXTS, "consent", "consent_at")),
+    Column("attributes", Text),
+]
 _DATED_AT = func.coalesce(customers.c.dated_at, literal(LONG_AGO, Instant))
 
 
@@ -112,7 +115,9 @@ class Listed:
             values["attributes"] = self._patched(old.attributes)
         unsaid = null() if "consent" in self._given else case((old.address == new.address, old.consent))
         consent = func.coalesce(new.consent, case((~old.consent, false()), else_=unsaid))
-        later = case((new.consent_at > old.consent_at, new.consent_at), else_=func.coalesce(old.consent_at, new.consent_at))
+        later = case(
+            (new.consent_at > old.consent_at, new.consent_at), else_=func.coalesce(old.consent_at, new.consent_at)
+        )
         consent_at = case((consent == old.consent, later), else_=new.consent_at)
         return values | {"consent": consent, "consent_at": consent_at, "deleted": false()}
 

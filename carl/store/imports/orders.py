@@ -42,7 +42,9 @@ _VALUES = ("ordered_at", "quantity", "unit_price", "customer_id", "cancelled", "
 _STAGED = [*(column for column in order_lines.c if column.name != "nth"), customers.c.address]
 
 
-def merge(db: Connection, blocks: Iterable[pd.DataFrame], given: Collection[str], dated_at: datetime, *, whole: bool) -> RowCounts:
+def merge(
+    db: Connection, blocks: Iterable[pd.DataFrame], given: Collection[str], dated_at: datetime, *, whole: bool
+) -> RowCounts:
     """`given` are the columns that the source has. With `whole`, an order also loses the lines that it lacks."""
     with staged(db, _STAGED, blocks) as new:
         if "email" in given:
@@ -82,7 +84,9 @@ def _date_orders(db: Connection, new: Table, dated_at: datetime, whole: bool) ->
     dates = dict.fromkeys(["dated_at", "all_lines_at"] if whole else ["dated_at"], literal(dated_at, Instant))
     dated = select(new.c.order_id, *dates.values()).where(true()).group_by(new.c.order_id)  # SQLite needs a WHERE.
     add = insert(db, order_dates).from_select(["order_id", *dates], dated)
-    db.execute(add.on_conflict_do_update(index_elements=["order_id"], set_=dates, where=order_dates.c.dated_at < dated_at))
+    db.execute(
+        add.on_conflict_do_update(index_elements=["order_id"], set_=dates, where=order_dates.c.dated_at < dated_at)
+    )
 
 
 def _group(lines: Any) -> list[Any]:

@@ -69,7 +69,7 @@ def _add_tables() -> None:
     op.create_table(
         "withdrawals",
         sa.Column("customer_id", Id, nullable=False),
-        sa.Column("address", Id, nullable=False, index=True),
+        sa.Column("address", Id, nullable=False),
         sa.Column("withdrawn_at", sa.DateTime(), nullable=False),
         sa.Column("live_source", Id),
         sa.PrimaryKeyConstraint("customer_id", "address", name="withdrawals_pk"),
@@ -77,9 +77,11 @@ def _add_tables() -> None:
     op.create_table(
         "former_addresses",
         sa.Column("customer_id", Id, nullable=False),
-        sa.Column("address", Id, nullable=False, index=True),
+        sa.Column("address", Id, nullable=False),
         sa.PrimaryKeyConstraint("customer_id", "address", name="former_addresses_pk"),
     )
+    for table in ("withdrawals", "former_addresses"):
+        op.create_index(f"{table}_address_ix", table, ["address"])
 
 
 def _date_stored_rows() -> None:
