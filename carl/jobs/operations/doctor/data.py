@@ -1,6 +1,6 @@
 """Checks of the shop's data."""
 
-from carl.jobs.campaign.send import data_problem
+from carl.jobs.campaign.hold import data_problem
 from carl.jobs.operations.doctor.health import Health, Status
 from carl.jobs.workspace import Workspace
 from carl.store import recipients
