@@ -18,6 +18,10 @@ Rehearse = Annotated[bool, typer.Option("--rehearse", help="Send nothing, even w
 Limit = Annotated[int | None, typer.Option(min=0, help="At most this many mails.")]
 
 _MODEL_COLUMNS = ["model", "outcome", "window_start", "as_of", "due_on", "measure", "score", "figures"]
+_UPCOMING_COLUMNS = [
+    "customer_id", "email", "send_on", "section", "product_id", "title", "url", "image_url", "price", "currency",
+    "needs_approval",
+]  # fmt: skip
 _COUNTS = {
     "queued": "Planned: {:,}",
     "held_out": "Held out: {:,}",
@@ -93,3 +97,49 @@ def explain(
         first, *rest = ({"topic": topic, "text": text} for topic in topics for text in topics[topic])
         return show([first | {"reason": found.reason}, *rest], form, ["topic", "text", "reason"])
     return say(*(line for topic, texts in topics.items() for line in (topic, *(f"  {text}" for text in texts))))
+
+
+@app.command()
+def upcoming(
+    days: Annotated[int, typer.Option(min=0, max=366, help="How many days ahead; 0 is today alone.")] = 14,
+    customers: Customers = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """List whom Carl would mail, day by day, with a row for each product."""
+    from carl.jobs.campaign.upcoming import upcoming
+    from carl.jobs.workspace import open_workspace
+
+    with open_workspace() as workspace:
+        rows = (
+            row
+            for mail in upcoming(workspace, days, customers or None)
+            for row in mail.rows(workspace.settings.shop.currency)
+        )
+        # The links would not fit a terminal.
+        show(rows, form, [name for name in _UPCOMING_COLUMNS if form != Format.TABLE or not name.endswith("url")])
+
+
+@app.command()
+def approve(customers: Customers = None) -> None:
+    """Release the mails that wait for approval, or these customers' next mails."""
+    from carl.jobs.campaign import approval
+    from carl.jobs.workspace import open_workspace
+
+    with open_workspace() as workspace:
+        count, needed = approval.approve(workspace, customers or None), workspace.settings.mail.approval
+    note = (
+        "The next `carl run` or `carl send` on their day sends them."
+        if needed
+        else "mail.approval is off, so no mail waits for it."
+    )
+    say(f"Approved: {count:,}. {note}" if count else "No mail waits for approval.")
+
+
+@app.command()
+def skip(customer: Annotated[str, typer.Argument(help="A customer's id.")]) -> None:
+    """Drop a customer's next mail, if it is waiting or due in the next two weeks."""
+    from carl.jobs.campaign import approval
+    from carl.jobs.workspace import open_workspace
+
+    with open_workspace() as workspace:
+        say(f"Skipped the mail of {approval.skip(workspace, customer)} to customer {customer}.")

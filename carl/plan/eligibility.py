@@ -1,7 +1,7 @@
 """Does this customer get a mail on this day? The planner, `explain`, the report and the sender all ask here."""
 
 from collections.abc import Callable, Collection
-from datetime import date
+from datetime import date, timedelta
 from typing import TypeVar
 
 import numpy as np
@@ -13,10 +13,12 @@ from carl.core.reasons import Reason
 from carl.core.records import Arm
 from carl.learning.arrays import Array
 from carl.plan.calendar import SendingDays
+from carl.plan.rules import Matcher
 from carl.settings import Settings
 from carl.settings.timing import TimingSettings
 
 Days = TypeVar("Days", int, Array)
+_BACKLOG_GRACE = timedelta(7)
 
 
 def decide(
@@ -64,16 +66,15 @@ def bars(customers: pd.DataFrame) -> pd.Series:
     return reasons.fillna(Reason.DUE)
 
 
-def cancel_reason(
-    queued: QueuedMail, day: date, orders_before: date, settings: Settings | None = None
-) -> Reason | None:
+def cancel_reason(queued: QueuedMail, day: date, orders_before: date, settings: Settings) -> Reason | None:
     """The last check: why a queued mail must not go after all."""
-    settings = settings or Settings()
     if queued.barred:
         return bar_reason(queued.barred)
+    if _left_out(queued, settings):
+        return Reason.LEFT_OUT
     if queued.present_address != queued.address:
         return Reason.ADDRESS_CHANGED
-    if queued.expected_on < SendingDays(settings.calendar).oldest_deadline(day):
+    if _deadline(queued) < SendingDays(settings.calendar).oldest_deadline(day):
         return Reason.TOO_LATE
     if queued.next_order_on and queued.next_order_on < orders_before:
         return Reason.ORDERED_SINCE
@@ -95,3 +96,14 @@ def most_pressing_first(customers: pd.DataFrame) -> pd.DataFrame:
 def bar_reason(barred: str) -> Reason:
     """The Reason for what the store says against an address."""
     return Reason.LISTED if barred == Suppression.LISTED else Reason(barred)
+
+
+def _left_out(queued: QueuedMail, settings: Settings) -> bool:
+    columns = {name: getattr(queued.mail, name) for name in ("customer_id", "email", "name", "first_name", "language")}
+    return Matcher(settings.rules.leave_out)(columns | {"attributes": queued.attributes})
+
+
+def _deadline(queued: QueuedMail) -> date:
+    """A mail that Carl put off has a week from its new day, so that a shop that runs only weekly loses none."""
+    put_off = queued.send_on > queued.planned_on
+    return max(queued.expected_on, queued.send_on + _BACKLOG_GRACE) if put_off else queued.expected_on

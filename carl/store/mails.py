@@ -1,22 +1,21 @@
 """Plan mails and look them up."""
 
 import hmac
-import secrets
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Exists, delete, exists, select, update
+from sqlalchemy import Connection, Exists, case, delete, exists, select, update
 
 from carl.core.delivery import State
+from carl.store import tokens
 from carl.store.database import insert
 from carl.store.queries import IS_REAL, rows
 from carl.store.tables.campaign import mails
 from carl.store.tables.sending import installation
 
 NEVER = datetime(1970, 1, 1, tzinfo=UTC)
-_ASSIGNMENT = {"planned_on", "arm", "holdout_share", "newsletter_share", "variant_share"}
-_TOKEN_BYTES = 15  # 120 random bits, in 20 characters.
+_ASSIGNMENT = {"arm", "holdout_share", "newsletter_share", "variant_share"}
 
 
 def add(db: Connection, planned: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -26,11 +25,10 @@ def add(db: Connection, planned: list[dict[str, Any]]) -> list[dict[str, Any]]:
         mail
         | {
             "key": hmac.digest(salt, f"{mail['cycle']}\0{mail['customer_id']}".encode(), "sha256")[:12].hex(),
-            "click_token": secrets.token_urlsafe(_TOKEN_BYTES),
-            "unsubscribe_token": secrets.token_urlsafe(_TOKEN_BYTES),
             "attempts": 0,
             "tried_at": NEVER,
         }
+        | tokens.issue(salt, mail["customer_id"])
         for mail in planned
     ]
     adding = insert(db, mails).on_conflict_do_nothing().returning(mails.c.click_token)
@@ -47,9 +45,11 @@ def _plan_again(db: Connection, mail: dict[str, Any]) -> bool:
     """
     never_went = mails.c.state.in_([State.CANCELLED, State.FAILED]) & mails.c.mailed_on.is_(None)
     same_cycle = (mails.c.customer_id == mail["customer_id"]) & (mails.c.cycle == mail["cycle"]) & IS_REAL
-    values = {"send_on": mail["planned_on"], "tried_at": NEVER} | {
-        name: mail[name] for name in mail.keys() - _ASSIGNMENT
-    }
+    day = mail["planned_on"]
+    # The row's own day is later only if the clock ran ahead when it was planned.
+    first_planned = case((mails.c.planned_on < day, mails.c.planned_on), else_=day)
+    values = {"send_on": day, "tried_at": NEVER} | {name: mail[name] for name in mail.keys() - _ASSIGNMENT}
+    values["planned_on"] = first_planned
     again = update(mails).where(same_cycle, never_went, ~_address_is_busy(mail["address"])).values(values)
     return not mail["rehearsal"] and db.execute(again).rowcount > 0
 

@@ -25,8 +25,13 @@ def mailed(db: Connection, customer_ids: Sequence[str], day: date) -> pd.DataFra
 
 
 def queued(db: Connection, day: date) -> pd.DataFrame:
-    """The real mails that wait, in the order in which they are sent."""
+    """The real mails that wait."""
     return frame(db, "mails.list-queued", day=day)
+
+
+def unsent(db: Connection, customer_ids: Sequence[str]) -> pd.DataFrame:
+    """customer_id, cycle, mail_id, planned_on: the rows that a mail would take over if it were planned again."""
+    return frame(db, "mails.list-unsent", customer_ids=customer_ids)
 
 
 def refusals(db: Connection, addresses: Sequence[str], day: date) -> pd.DataFrame:

@@ -9,11 +9,14 @@ SELECT customer_id FROM customers WHERE address = :address;
 SELECT customer_id, cycle, expected_on, mailed_on FROM mails WHERE customer_id IN :customer_ids AND mailed_on <= :day;
 
 -- name: list-queued
--- In the order in which they are sent.
 SELECT mail_id, customer_id, address, cycle, arm, approved, planned_on, send_on, expected_on, mailed_on
 FROM mails
-WHERE state = 'queued' AND {is-real} AND planned_on <= :day
-ORDER BY tried_at, mail_id;
+WHERE state = 'queued' AND {is-real} AND planned_on <= :day;
+
+-- name: list-unsent
+SELECT customer_id, cycle, mail_id, planned_on
+FROM mails
+WHERE customer_id IN :customer_ids AND mailed_on IS NULL AND {is-real};
 
 -- name: list-refusals
 -- types: address_refused_on=date

@@ -8,6 +8,7 @@ import pytest
 
 from carl.core.addresses import digest
 from carl.core.errors import CarlError
+from carl.jobs.campaign.audience import mailable
 from carl.jobs.campaign.daily import run
 from carl.jobs.campaign.explain import explain
 from carl.jobs.campaign.plan import count_as_mailed, plan
@@ -190,6 +191,18 @@ def test_after_a_restore_whoever_fell_due_counts_as_mailed(workspace):
     assert count_as_mailed(shop, date(2026, 5, 16), date(2026, 5, 19), "restored") == 1
     plan(shop)
     assert states(shop) == {"a": "unknown", "later": "queued"}
+
+
+def test_a_rule_leaves_customers_out_even_once_their_mail_is_planned(workspace):
+    tagged = ({"customer_id": one, "attributes": {"tags": "vip, Wholesale"}} for one in ("early", "late"))
+    shop = open_shop(workspace, "a", *tagged)
+    plan(shop, scope=Scope(customers=["early"]))
+    ruled = configured(shop, rules={"leave_out": [{"tags": "wholesale"}]})
+    with Relay() as relay:
+        run(sending(ruled, relay.url))
+    assert states(shop) == {"a": "sent", "early": "cancelled"}
+    assert explain(ruled, "late").reason == "left_out"
+    assert mailable(ruled, ["a", "late", "stranger"]) == [True, False, False]
 
 
 def test_explain_takes_an_address(sqlite_workspace):
