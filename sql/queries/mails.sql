@@ -1,5 +1,5 @@
 -- name: list-customers
-SELECT customer_id, email, name, language FROM customers WHERE customer_id IN :customer_ids;
+SELECT customer_id, email, name, first_name, language, attributes FROM customers WHERE customer_id IN :customer_ids;
 
 -- name: list-customers-at
 SELECT customer_id FROM customers WHERE address = :address;

@@ -38,7 +38,8 @@ class Planner:
         customers = listed(self.workspace, customer_ids, self.day)
         # Whoever said no is not profiled either.
         mailable = sorted(customers["customer_id"][bars(customers) == Reason.DUE].tolist())
-        pending = self._pending[self._pending["address"].isin(customers["address"])]
+        pending = self._pending
+        pending = pending[pending["address"].isin(customers["address"]) | pending["customer_id"].isin(mailable)]
         used = pd.concat([self.forecaster.mailed(mailable), pending], join="inner", ignore_index=True)
         forecast = self.forecaster.forecast(mailable, used.dropna(subset="mailed_on"))
         customers = customers.merge(forecast, how="left", on="customer_id")
