@@ -11,7 +11,7 @@ app = typer.Typer()
 
 @app.command()
 def preview(
-    customer: str,
+    customer: Annotated[str | None, typer.Argument(help="Without one, a sample mail.")] = None,
     to: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Send it to this test address.")] = None,
     as_of: AsOf = None,
 ) -> None:

@@ -12,6 +12,10 @@ def installed(library: str, method: str) -> bool:
         with warnings.catch_warnings(action="ignore"):  # myfm warns of its own old imports, which no shop can mend.
             import_module(library)
     except ImportError:
-        log.warning("The comparison leaves out %s, which needs %s: install carl[compare].", method, library)
+        log.warning(
+            "The comparison leaves out %s, which needs %s: run `pip install '.[compare]'` in Carl's source folder.",
+            method,
+            library,
+        )
         return False
     return True

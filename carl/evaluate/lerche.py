@@ -1,10 +1,8 @@
 """Lerche et al.'s protocol: predict each of a customer's last purchases from the moment just before it."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.util import find_spec
 from itertools import chain
 
 import numpy as np
@@ -14,6 +12,7 @@ from scipy import sparse
 from carl.core import progress
 from carl.evaluate import comparisons
 from carl.evaluate.comparisons import TOP, baskets, recommend
+from carl.evaluate.extra import installed
 from carl.evaluate.history import History
 from carl.evaluate.reminders import NAMES
 from carl.evaluate.results import Result
@@ -25,8 +24,6 @@ from carl.remind.browsing import IDLE, MEMORY_DAYS, Browsing, least, places
 from carl.remind.products import ProductIndex
 from carl.settings import Settings
 from carl.settings.remind import RemindSettings
-
-log = logging.getLogger(__name__)
 
 _FOLDS = 5
 _TESTED_SHARE = 0.2
@@ -162,8 +159,7 @@ def _simple(cases: Cases, popular: Array) -> Lists:
 
 def _collaborative(whole: Browsing, training: Array, variants: list[Cases]) -> Iterator[tuple[str, pd.DataFrame]]:
     """BPR, C-KNN and CO, run five times, each without a fifth of the customers. Other methods learn nothing."""
-    if not (has_bpr := find_spec("implicit") is not None):
-        log.warning("BPR is left out, because it needs Carl's optional extra: install carl[compare].")
+    has_bpr = installed("implicit", "BPR")
     folds = np.array([fold(name, _FOLDS) for name in whole.customers])
     for left_out in range(_FOLDS):
         progress.step(f"Training the comparison methods, fold {left_out + 1} of {_FOLDS}")

@@ -1,37 +1,137 @@
-"""Fill a mail's sections from the ranked lists."""
+"""Fill a mail's places from the ranked lists."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from carl.core.records import Item
-from carl.core.sections import SECTIONS, Section
+from carl.core.sections import PARTS, PLACES, SECTIONS, Section
 
 Contents = dict[str, list[Item]]
 
+REMEMBERED_MAILS = 2
+DEPTH = 5 * PLACES  # Of a ranked list: it loses what earlier mails showed, and near-twins.
+# The lists that fill each part, in order, and how many places each may take there.
+_LISTS = {
+    "new": {"pushed": PLACES // 2, "launched": 1, "new": PLACES, "popular": PLACES},
+    "again": {"again": PLACES},
+    "reminder": {"reminder": PLACES},
+}
+# People do reorder one thing in two colours.
+_MOST_TWINS = {"new": 1, "again": 2, "reminder": 2}
 
-def contents(lists: Mapping[str, pd.DataFrame], families: pd.Series) -> Contents:
-    """Each customer's items, from a ranked list for each source. A family of variants shows once in a mail."""
-    specs = pd.DataFrame(SECTIONS.values(), list(SECTIONS)).assign(
-        order=lambda specs: specs.groupby("source", sort=False).ngroup()
+
+class _Option(NamedTuple):
+    source: str
+    section: Section
+    product_id: str
+    because_of: str | None
+    family: str
+    twin_group: object
+
+
+def lists_needed(parts: Collection[str]) -> list[str]:
+    return [source for part in parts for source in _LISTS[part]]
+
+
+def contents(
+    lists: Mapping[str, pd.DataFrame],
+    products: pd.DataFrame,
+    shown: pd.DataFrame | None = None,
+    parts: Sequence[str] = PARTS,
+) -> Contents:
+    """The items of each customer who has any.
+
+    `lists` has a ranked list (customer_id, rank, product_id) for any of pushed, launched, new, popular, again and
+    reminder; the first three also have because_of and surely_new. `products` has family, twin_group, available and
+    hidden by product_id. `shown` has the customer_id and product_id of each customer's last mails.
+    """
+    options: dict[str, dict[str, list[_Option]]] = defaultdict(dict)
+    for source, listed in lists.items():
+        for customer_id, option in _options(source, listed, products):
+            options[customer_id].setdefault(source, []).append(option)
+    seen: dict[str, set[str]] = defaultdict(set)
+    if shown is not None:
+        for customer_id, family in zip(
+            shown["customer_id"].tolist(), shown["product_id"].map(products["family"]).tolist(), strict=True
+        ):
+            seen[customer_id].add(family)
+    mails = ((customer_id, _Draft(own, seen[customer_id], parts).items()) for customer_id, own in options.items())
+    return {customer_id: items for customer_id, items in mails if items}
+
+
+def _options(source: str, listed: pd.DataFrame, products: pd.DataFrame) -> Iterable[tuple[str, _Option]]:
+    rows = listed.sort_values("rank", kind="stable").join(
+        products[["family", "twin_group", "available"]], on="product_id"
     )
-    listed = pd.concat([_in_sections(source, rows) for source, rows in lists.items()], ignore_index=True)
-    listed = listed.join(specs, on="section").assign(family=listed["product_id"].map(families))
-    # A list that only fills another's places gives way to all the others.
-    listed = listed.assign(fills=listed["source"] != listed["part"]).sort_values(["fills", "order", "rank"])
-    listed = listed.drop_duplicates(["customer_id", "family"]).sort_values(["order", "rank"])
-    shown = listed[listed.groupby(["customer_id", "part"]).cumcount() < listed["places"]]
-    found: Contents = defaultdict(list)
-    columns = shown.reindex(columns=["customer_id", "section", "product_id", "because_of"])
-    for customer_id, section, product_id, because_of in columns.to_numpy().tolist():
-        items = found[customer_id]
-        items.append(Item(len(items), Section(section), product_id, because_of if pd.notna(because_of) else None))
-    return dict(found)
+    rows = rows[rows["available"]]
+    if "because_of" in rows:
+        sections = [Section.NEW if sure else Section.SUGGESTED for sure in rows["surely_new"].tolist()]
+        nameable = rows["because_of"].isin(products.index[~products["hidden"]])
+        reasons = np.where(nameable, rows["because_of"].astype(object), np.array(None)).tolist()
+    else:
+        sections, reasons = [Section(source)] * len(rows), [None] * len(rows)
+    columns = sections, rows["product_id"].tolist(), reasons, rows["family"].tolist(), rows["twin_group"].tolist()
+    return zip(rows["customer_id"].tolist(), map(_Option, [source] * len(rows), *columns), strict=True)
 
 
-def _in_sections(source: str, rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(
-        section=np.where(rows["surely_new"], Section.NEW, Section.SUGGESTED) if source == "new" else source
-    )
+@dataclass
+class _Draft:
+    """One customer's mail. A family of variants shows once in it."""
+
+    options: Mapping[str, list[_Option]]
+    seen: set[str]
+    parts: Sequence[str]
+    chosen: dict[str, list[_Option]] = field(default_factory=lambda: defaultdict(list))
+
+    def items(self) -> list[Item]:
+        # Bestsellers only fill up, so they come after every list that is about this customer.
+        steps = sorted(
+            ((part, source) for part in self.parts for source in _LISTS[part]), key=lambda step: step[1] == "popular"
+        )
+        for twins, repeats in ((False, False), (True, False), (True, True)):
+            for part, source in steps:
+                self._take(part, source, twins, repeats)
+        order = list(self.parts)
+        if not any(option.because_of for option in self.chosen["new"]) and self.chosen["again"]:
+            order.sort(key=lambda part: part != "again")
+        shown = chain.from_iterable(self._in_order(part) for part in order)
+        return [Item(slot, option.section, option.product_id, option.because_of) for slot, option in enumerate(shown)]
+
+    def _take(self, part: str, source: str, twins: bool, repeats: bool) -> None:
+        """Near-twins get only the places that nothing else wants. Repeats only bring a short mail up to PLACES."""
+        chosen = self.chosen[part]
+        taken = {option.family for options in self.chosen.values() for option in options}
+        room = min(
+            SECTIONS[Section(part)].places - len(chosen),
+            _LISTS[part][source] - sum(one.source == source for one in chosen),
+        )
+        if repeats:
+            room = min(room, PLACES - len(taken))
+        groups = Counter(option.twin_group for option in chosen)
+        for option in self.options.get(source, ()):
+            if room <= 0:
+                return
+            repeated = option.family in self.seen and source != "again"
+            twin = groups[option.twin_group] >= _MOST_TWINS[part]
+            if option.family not in taken and (repeats or not repeated) and (twins or not twin):
+                chosen.append(option)
+                taken.add(option.family)
+                groups[option.twin_group] += 1
+                room -= 1
+
+    def _in_order(self, part: str) -> list[_Option]:
+        """The best product that has a reason leads. The place kept for a launch is not the first."""
+        best = {option.family: rank for rank, option in enumerate(self.options.get("new", ()))}
+
+        def place(option: _Option) -> tuple[bool, bool, int]:
+            return option.source != "pushed", option.source == "popular", best.get(option.family, DEPTH)
+
+        ranked = sorted(self.chosen[part], key=place) if part == "new" else self.chosen[part]
+        lead = next((option for option in ranked if option.because_of), None)
+        return sorted(ranked, key=lambda option: option is not lead)

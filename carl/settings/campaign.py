@@ -29,7 +29,7 @@ class ShopSettings(SettingsGroup):
     logo_url: WebUrl | None = None
     color: Annotated[str, _shaped(r"#[0-9a-fA-F]{6}", "#1f4e79")] = "#1f4e79"
     language: str = "en"
-    currency: Annotated[str, _shaped(r"[A-Z]{3}", "EUR or USD")] = "EUR"
+    currency: Annotated[str, _shaped(r"[A-Z]{3}", "EUR or USD")] | None = None
 
 
 class ExperimentSettings(SettingsGroup):

@@ -1,23 +1,41 @@
-"""The shop's products."""
+"""The shop's products. `in_stock` is false for one that is withdrawn, and `attributes` has its further columns."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import date
+from typing import Any
 
 import pandas as pd
 from sqlalchemy import Connection
 
-from carl.core.records import Product
 from carl.store.frames import frame
 from carl.store.queries import rows
 
 
+def launched(db: Connection, day: date) -> pd.DataFrame:
+    """The products launched by that day, by product_id."""
+    found = frame(db, "catalogue.list-launched", day=day).set_index("product_id")
+    return found.assign(attributes=found["attributes"].astype(object).map(json.loads))
+
+
 def products(db: Connection, day: date) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The products launched by that day, and their further columns as text."""
-    found = frame(db, "catalogue.list-products", day=day).set_index("product_id")
-    attributes = [json.loads(text) for text in found.pop("attributes").tolist()]
-    return found, pd.DataFrame(attributes, index=found.index, dtype="str").sort_index(axis="columns")
+    found = launched(db, day)
+    return found.assign(available=found["in_stock"]), further_columns(found)
 
 
-def shown_products(db: Connection, product_ids: Collection[str]) -> dict[str, Product]:
-    return {row.product_id: Product(*row) for row in rows(db, "catalogue.list-shown-products", product_ids=product_ids)}
+def further_columns(products: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(products["attributes"].tolist(), index=products.index, dtype="str").sort_index(axis="columns")
+
+
+def by_id(db: Connection, product_ids: Collection[str]) -> list[dict[str, Any]]:
+    return [row._asdict() for row in rows(db, "catalogue.list-by-id", product_ids=product_ids)]
+
+
+def current(db: Connection) -> Iterator[dict[str, Any]]:
+    """All that are not withdrawn."""
+    return (row._asdict() for row in rows(db, "catalogue.list-current"))
+
+
+def some_ids(db: Connection, most: int) -> list[str]:
+    """One variant of each of the latest families in stock."""
+    return list(rows(db, "catalogue.list-some-ids", most=most).scalars())

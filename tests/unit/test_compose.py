@@ -1,7 +1,7 @@
 import re
 import tomllib
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from email import message_from_string, policy
 from email.header import decode_header, make_header
 from html import unescape
@@ -22,7 +22,12 @@ from carl.core.sections import Section
 from carl.feedback.relays import provider_at
 
 SHOP = {
-    "shop": {"name": "Podium", "address": "1 Example Street\n1234 Town", "url": "https://shop.example"},
+    "shop": {
+        "name": "Podium",
+        "address": "1 Example Street\n1234 Town",
+        "url": "https://shop.example",
+        "currency": "EUR",
+    },
     "mail": {"sender": "news@shop.example"},
     "links": {"base_url": "https://mail.shop.example"},
 }
@@ -221,8 +226,8 @@ def test_headers_that_would_break_a_mail_are_refused(tmp_path, headers):
 
 def test_the_largest_mail_is_not_clipped(tmp_path):
     huge = replace(CUP, title="語" * 9999, description="語" * 9999, image_url="https://shop.example/" + "x" * 1970)
-    items = tuple(Item(slot, Section.NEW, "cup", "cup") for slot in range(8))
-    assert len(Composed(tmp_path, replace(MAIL, items=items), huge).data) < 90_000
+    items = tuple(Item(slot, Section.NEW, "cup", "cup") for slot in range(12))
+    assert len(Composed(tmp_path, replace(MAIL, items=items), huge).data) < 102_000
 
 
 @pytest.mark.parametrize(("color", "ink"), [("#ffd400", "#000000"), ("#1f4e79", "#ffffff")])
@@ -275,3 +280,88 @@ def test_long_words_and_missing_pictures_fit_the_screen(tmp_path, browser, width
     page.set_content(html)
     assert page.evaluate("document.documentElement.scrollWidth") == width
     assert page.locator("h2 a").evaluate("link => getComputedStyle(link).color") == "rgb(241, 242, 244)"
+
+
+SALE = {"price": 30, "sale_price": 9, "sale_from": date(2026, 4, 1)}
+
+
+@pytest.mark.parametrize(
+    ("changes", "line"),
+    [
+        (SALE | {"sale_until": NOW.date()}, "€9.00 (was €30.00)"),
+        (SALE | {"sale_until": date(2026, 4, 30)}, "€30.00"),
+        (SALE | {"sale_from": date(2026, 5, 2)}, "€30.00"),
+        (SALE | {"sale_price": 31}, "€30.00"),
+        (SALE | {"price": None}, "€9.00"),
+        ({"price": 0.045}, "€0.045"),
+        ({"price": 1.045}, "€1.045"),
+        ({"price": 0.5}, "€0.50"),
+        ({"price": 8.403361}, "€8.40"),
+        ({"price": 1200, "currency": "JPY"}, "¥1,200"),
+        ({"price": 5, "as_of": date(2026, 4, 1)}, "€5.00"),
+    ],
+)
+def test_the_price_is_that_of_the_day(tmp_path, changes, line):
+    mail = Composed(tmp_path, cup=replace(CUP, **changes))
+    assert line in mail.text.splitlines()
+    assert ("<s " in mail.html) == ("was" in line)
+
+
+@pytest.mark.parametrize(
+    ("changes", "currency", "why"), [({"as_of": date(2026, 3, 31)}, "EUR", "over 30 days old"), ({}, None, "currency")]
+)
+def test_a_price_in_doubt_stays_out_and_carl_says_so(tmp_path, caplog, changes, currency, why):
+    mail = Composed(tmp_path, cup=replace(CUP, **changes), shop={"currency": currency})
+    assert "234" not in mail.text.replace("1234 Town", "")
+    assert caplog.text.count(why) == 1
+
+
+@pytest.mark.parametrize(
+    ("language", "dates", "shown"),
+    [
+        ("en", {"to": "2026-05-01"}, True),
+        ("en", {"to": "2026-04-30"}, False),
+        ("en", {"from": "2026-05-02"}, False),
+        ("de", {}, False),
+    ],
+)
+def test_an_offer_shows_on_its_days_and_in_its_language(tmp_path, language, dates, shown):
+    mail = Composed(tmp_path, replace(MAIL, language=language), offer=dates | {"text": {"en": "<b>10%</b> off {code}"}})
+    assert ("<b>10%</b> off {code}" in mail.text, "&lt;b&gt;10%" in mail.html) == (shown, shown)
+
+
+def test_one_languages_wording_stays_out_of_the_others(tmp_path):
+    override(tmp_path, "words/en.toml", 'view = "Use code ENGLAND"')
+    override(tmp_path, "words/fr.toml", 'heading.suggested = "Pour vous"')
+    again = replace(MAIL, items=(Item(0, Section.AGAIN, "cup"),))
+    own = {"en": {"opening": {"again": "Free delivery in England."}}}
+    assert len(re.findall("(?i)england", Composed(tmp_path, again, words=own).html)) == 2
+    french = Composed(tmp_path, replace(again, language="fr"), words=own)
+    assert "england" not in french.html.lower()
+    assert "Pour vous" in french.html
+
+
+@pytest.mark.parametrize("text", ["{title.__class__}", "{title:>999999}", "{name}", "{"])
+def test_wording_can_name_only_its_own_values(tmp_path, text):
+    for group in ({"words": {"en": {"subject.new": text}}}, {"variant": {"subject": {"en": text}}}):
+        with pytest.raises(CarlError, match=r"may hold \{shop\}, \{title\}"):
+            Composed(tmp_path, **group)
+
+
+@pytest.mark.parametrize(
+    ("first_name", "name", "greeting"),
+    [
+        ("ANNA-LENA", "x", "Hello Anna-Lena,"),
+        ("DeShawn", None, "Hello DeShawn,"),
+        ("-", "Ski Club", "Hello Ski Club,"),
+        (None, "a@example.com", "Hello,"),
+    ],
+)
+def test_the_greeting_has_the_first_name(tmp_path, first_name, name, greeting):
+    assert Composed(tmp_path, replace(MAIL, first_name=first_name, name=name)).text.startswith(greeting)
+
+
+def test_a_picture_is_left_out_where_it_would_be_broken(tmp_path):
+    assert "<img" not in Composed(tmp_path, cup=replace(CUP, image_url="https://shop.example/a.SVG?v=1")).html
+    webp = Composed(tmp_path, cup=replace(CUP, image_url="https://shop.example/a.webp")).html
+    assert re.search(r"<!--\[if !mso\]><!-->\s*<a [^>]*><img", webp)

@@ -1,5 +1,7 @@
 """Choose the products of the day's mails."""
 
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 
@@ -7,12 +9,14 @@ import pandas as pd
 
 from carl.core.frames import Catalogue
 from carl.core.records import Arm
-from carl.core.sections import PLACES
 from carl.jobs.models.catalogue import load_catalogue
 from carl.jobs.models.recommend import Recommender
 from carl.jobs.models.remind import Reminder
+from carl.jobs.models.replenish import Replenisher
 from carl.jobs.workspace import Workspace
-from carl.plan.content import Contents, contents
+from carl.plan.content import DEPTH, REMEMBERED_MAILS, Contents, contents, lists_needed
+from carl.recommend.twins import twin_groups
+from carl.store import shown
 
 
 class ContentPlanner:
@@ -30,27 +34,58 @@ class ContentPlanner:
         return Recommender(self._workspace, self._day, self.catalogue)
 
     @cached_property
+    def replenisher(self) -> Replenisher:
+        return Replenisher(self._workspace, self._day, self.catalogue)
+
+    @cached_property
     def reminder(self) -> Reminder:
         return Reminder(self._workspace, self._day, self.catalogue)
 
     def contents(self, customers: pd.DataFrame) -> Contents:
         """The items of those customers (customer_id, arm) who have something to be shown.
 
-        Carl's own mail decides who that is in every arm, so that the arms can be compared.
+        The main arm's mail decides who that is in every arm, so that the arms can be compared. It also stands in
+        where another arm's mail would be empty.
         """
         if customers.empty:
             return {}
-        ids, families = customers["customer_id"].tolist(), self.catalogue.products["family"]
-        # The later lists are longer, because they lose what an earlier one shows.
-        popular = self.recommender.popular(ids, 2 * PLACES)
-        lists = {
-            "new": self.recommender.new_products(ids, PLACES),
-            "reminder": self.reminder.reminders(ids, 2 * PLACES),
+        settings = self._workspace.settings
+        parts = settings.mail.sections
+        found = self._fill(customers["customer_id"].tolist(), parts, lists_needed(parts), self.recommender)
+        arms = customers[customers["customer_id"].isin(found)].groupby("arm")["customer_id"].agg(list)
+        if readers := arms.get(Arm.NEWSLETTER):
+            found |= self._fill(readers, ("new",), ["popular"], self.recommender)
+        if (readers := arms.get(Arm.VARIANT)) and (settings.variant.sections or settings.variant.strategy):
+            parts = settings.variant.sections or parts
+            found |= self._fill(readers, parts, lists_needed(parts), self._variant_recommender)
+        return found
+
+    def _fill(
+        self, customer_ids: list[str], parts: tuple[str, ...], sources: Collection[str], recommender: Recommender
+    ) -> Contents:
+        pushed = self._products.index[self._products["pushed"]].tolist()
+        ranking: dict[str, Callable[[list[str], int], pd.DataFrame]] = {
+            "pushed": lambda ids, top: recommender.among(ids, pushed, top),
+            "launched": recommender.just_launched,
+            "new": recommender.new_products,
+            "popular": recommender.popular,
+            "again": lambda ids, top: self.replenisher.wanted(ids, top),
+            "reminder": lambda ids, top: self.reminder.reminders(ids, top),
         }
-        own = contents(lists | {"popular": popular}, families)
-        readers = customers["customer_id"][(customers["arm"] == Arm.NEWSLETTER) & customers["customer_id"].isin(own)]
-        return (
-            own
-            | {one: [] for one in readers}
-            | contents({"popular": popular[popular["customer_id"].isin(readers)]}, families)
-        )
+        lists = {source: ranking[source](customer_ids, DEPTH) for source in sources if pushed or source != "pushed"}
+        with self._workspace.reading() as db:
+            seen = shown.in_last_mails(db, customer_ids, self._day, REMEMBERED_MAILS)
+        return contents(lists, self._products, seen, parts)
+
+    @cached_property
+    def _products(self) -> pd.DataFrame:
+        return self.catalogue.products.assign(twin_group=twin_groups(self.catalogue))
+
+    @cached_property
+    def _variant_recommender(self) -> Recommender:
+        settings = self._workspace.settings
+        if settings.variant.strategy in (None, settings.recommend.strategy):
+            return self.recommender
+        other = settings.recommend.model_copy(update={"strategy": settings.variant.strategy})
+        workspace = replace(self._workspace, settings=settings.model_copy(update={"recommend": other}))
+        return Recommender(workspace, self._day, self.catalogue)

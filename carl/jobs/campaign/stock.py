@@ -1,31 +1,44 @@
-"""The products that mails show, at their present price and stock."""
+"""The products that mails show, at their present price and stock, and under the shop's present rules."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import fields, replace
+from typing import Any
 
 from sqlalchemy import Connection
 
 from carl.core.delivery import QueuedMail
 from carl.core.records import Mail, Product
-from carl.plan.products import still_on_sale
+from carl.plan.products import ProductFilter, still_available
+from carl.settings.rules import RuleSettings
 from carl.store import catalogue
 
 
 class Stock:
     """Reads each product once, and again whenever the catalogue's version has moved."""
 
-    def __init__(self) -> None:
+    def __init__(self, rules: RuleSettings = RuleSettings()) -> None:  # noqa: B008
         self.products: dict[str, Product] = {}
+        self._filter = ProductFilter(rules)
         self._version: int | None = None
 
-    def check(self, db: Connection, waiting: Sequence[QueuedMail], version: int | None = None) -> list[QueuedMail]:
+    def check(self, db: Connection, queued: Sequence[QueuedMail], version: int | None = None) -> list[QueuedMail]:
         if version != self._version:
             self.products, self._version = {}, version  # A new dict: mails in flight still read the old one.
-        shown = self.show(db, [one.mail for one in waiting])
-        return [one if mail is one.mail else replace(one, mail=mail) for one, mail in zip(waiting, shown, strict=True)]
+        shown = self.show(db, [one.mail for one in queued])
+        return [one if mail is one.mail else replace(one, mail=mail) for one, mail in zip(queued, shown, strict=True)]
 
     def show(self, db: Connection, planned: Sequence[Mail]) -> list[Mail]:
-        named = {name for mail in planned for item in mail.items for name in (item.product_id, item.because_of) if name}
-        if unread := [name for name in named if name not in self.products]:
-            self.products.update(catalogue.shown_products(db, unread))
-        return [still_on_sale(mail, self.products) for mail in planned]
+        """The mails without the products that may no longer be offered."""
+        self.read(
+            db, {name for mail in planned for item in mail.items for name in (item.product_id, item.because_of) if name}
+        )
+        return [still_available(mail, self.products) for mail in planned]
+
+    def read(self, db: Connection, product_ids: Collection[str]) -> None:
+        if unread := [name for name in product_ids if name not in self.products]:
+            self.products |= {row["product_id"]: as_product(row, self._filter) for row in catalogue.by_id(db, unread)}
+
+
+def as_product(row: dict[str, Any], product_filter: ProductFilter) -> Product:
+    values = row | product_filter(row)._asdict()
+    return Product(*(values[field.name] for field in fields(Product)))

@@ -22,6 +22,7 @@ from carl.remind.learned import UNTRAINED, LearnedReminders, ReminderData, Remin
 from carl.remind.products import ProductIndex
 from carl.remind.strategies import STRATEGIES, Strategy
 from carl.store import behaviour, history
+from carl.store.imports import inventory
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +73,9 @@ def reminder_lists(workspace: Workspace, as_of: date | None, top: int) -> Iterat
 
 def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
     if workspace.settings.remind.strategy == "learned":
-        yield Trainer(ReminderLearner(workspace.settings.remind), partial(_training_data, workspace, day))
+        with workspace.reading() as db:
+            browsed = inventory.latest_event(db) is not None
+        yield Trainer(ReminderLearner(workspace.settings.remind), partial(_training_data, workspace, day), browsed)
 
 
 def _training_data(workspace: Workspace, day: date) -> ReminderData:

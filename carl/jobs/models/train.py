@@ -22,6 +22,7 @@ KEPT = "kept the current model"
 class Trainer:
     learner: Learner[Any, Model]
     load_data: Callable[[], Any]
+    needed: bool = True  # If not, the shop has no use for the model, and only `carl train` asks for it.
 
 
 def current_model(workspace: Workspace, learner: Learner[Any, Fitted], day: date) -> Fitted | None:
@@ -41,6 +42,8 @@ def _run(workspace: Workspace, trainer: Trainer, day: date, if_due: bool) -> dic
         current = models.current(db, learner, day)
     if current and if_due and day < current.due_on:
         return _row(learner.kind, "not due", current)
+    if if_due and not trainer.needed:
+        return _row(learner.kind, "too little history", current)
     progress.step(f"Training the {learner.kind} model")
     trained = learner.train(trainer.load_data(), current)
     if trained is None:

@@ -1,15 +1,42 @@
 """Checks of what mails say."""
 
-from carl.compose.message import Composer
-from carl.core.records import Item, Mail, Product
-from carl.core.sections import Section
+from collections import Counter
+
+from carl.compose.language import Languages
+from carl.compose.prices import doubt
+from carl.jobs.campaign import rules
+from carl.jobs.campaign.preview import render
+from carl.jobs.campaign.stock import as_product
 from carl.jobs.operations.doctor.health import Health, Status
 from carl.jobs.workspace import Workspace
+from carl.plan.products import ProductFilter
+from carl.store import catalogue
 
 
 def check_templates(workspace: Workspace) -> Status:
-    items = tuple(Item(slot, section, "sample", "sample") for slot, section in enumerate(Section))
-    product = Product("sample", "Sample", "https://shop.example/sample", None, None, 1.0, True)
-    mail = Mail("0" * 24, "sample", "customer@example.com", "Sample", None, items)
-    Composer(workspace.settings, workspace.home).compose(mail, {"sample": product}, workspace.now())
+    settings = workspace.settings
+    render(workspace, None, (), workspace.today())
+    for code, keys in Languages(workspace.home, settings.shop.language, settings.words).lacking.items():
+        if keys:
+            return (
+                Health.ADVICE,
+                f"The language {code} has no words of its own for {', '.join(keys)}; see docs/mails.md.",
+            )
     return Health.OK, "A sample mail renders."
+
+
+def check_prices(workspace: Workspace) -> Status:
+    day, settings = workspace.today(), workspace.settings
+    product_filter = ProductFilter(settings.rules)
+    with workspace.reading() as db:
+        products = (as_product(row, product_filter) for row in catalogue.current(db))
+        doubts = Counter(doubt(day, product, settings.shop.currency) for product in products if product.available)
+    if said := [f"Mails leave out the prices of {count:,} products: {why}." for why, count in doubts.items() if why]:
+        return Health.ADVICE, " ".join(said)
+    return Health.OK, "Mails state every price that the shop has given."
+
+
+def check_rules(workspace: Workspace) -> Status:
+    if said := list(rules.unmatched(workspace)):
+        return Health.ADVICE, " ".join(said)
+    return Health.OK, "No rule is without a match."
