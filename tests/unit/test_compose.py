@@ -308,7 +308,8 @@ def test_the_price_is_that_of_the_day(tmp_path, changes, line):
 
 
 @pytest.mark.parametrize(
-    ("changes", "currency", "why"), [({"as_of": date(2026, 3, 31)}, "EUR", "over 30 days old"), ({}, None, "currency")]
+    ("changes", "currency", "why"),
+    [({"as_of": date(2026, 3, 31)}, "EUR", "over 30 days old"), ({}, None, "currency is not known")],
 )
 def test_a_price_in_doubt_stays_out_and_carl_says_so(tmp_path, caplog, changes, currency, why):
     mail = Composed(tmp_path, cup=replace(CUP, **changes), shop={"currency": currency})
@@ -335,7 +336,7 @@ def test_one_languages_wording_stays_out_of_the_others(tmp_path):
     override(tmp_path, "words/fr.toml", 'heading.suggested = "Pour vous"')
     again = replace(MAIL, items=(Item(0, Section.AGAIN, "cup"),))
     own = {"en": {"opening": {"again": "Free delivery in England."}}}
-    assert len(re.findall("(?i)england", Composed(tmp_path, again, words=own).html)) == 2
+    assert set(re.findall("(?i)england", Composed(tmp_path, again, words=own).html)) == {"England", "ENGLAND"}
     french = Composed(tmp_path, replace(again, language="fr"), words=own)
     assert "england" not in french.html.lower()
     assert "Pour vous" in french.html
