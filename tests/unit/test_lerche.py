@@ -59,7 +59,7 @@ def test_every_method_of_the_paper_is_there_and_no_repeats_means_none():
 def test_a_missing_extra_costs_only_bpr(monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "implicit", None)
     assert {"C-KNN", "BPR"} & {method for _, method, _ in results(lerche.backtest, shoppers(20))} == {"C-KNN"}
-    assert "carl[compare]" in caplog.text
+    assert "pip install '.[compare]'" in caplog.text
 
 
 def test_the_mail_replay_counts_buyers_who_had_browsed():

@@ -50,12 +50,12 @@ def render(
     day: date,
     arm: Arm = Arm.CARL,
     language: str | None = None,
+    lead: Section | None = None,
 ) -> tuple[str, str]:
-    """The subject and the HTML of a mail with these items, or with sample ones. It loads no model, so it is quick."""
+    """The subject and HTML of a mail with these items, or with sample ones that begin with `lead`. Loads no model."""
     mail = _reader(workspace, customer_id)
-    return _read(
-        _compose(workspace, replace(mail, items=tuple(items), arm=arm, language=language or mail.language), day)
-    )
+    mail = replace(mail, items=tuple(items), arm=arm, language=language or mail.language)
+    return _read(_compose(workspace, mail, day, lead))
 
 
 def send_preview(
@@ -98,12 +98,12 @@ def _mail(workspace: Workspace, customer_id: str | None, day: date) -> Mail:
     return replace(mail, items=tuple(found[customer_id]), arm=assigned)
 
 
-def _compose(workspace: Workspace, planned: Mail, day: date) -> Envelope:
+def _compose(workspace: Workspace, planned: Mail, day: date, lead: Section | None = None) -> Envelope:
     stock = Stock(workspace.settings.rules)
     with workspace.reading() as db:
         if not planned.items:
             stock.read(db, catalogue.some_ids(db, _SAMPLE_CHOICE))
-            planned = replace(planned, items=_sample_items(workspace, stock))
+            planned = replace(planned, items=_sample_items(workspace, stock, lead))
         [mail] = stock.show(db, [planned])
     if not mail.items:
         raise _nothing_to_show(mail)
@@ -111,12 +111,13 @@ def _compose(workspace: Workspace, planned: Mail, day: date) -> Envelope:
     return Composer(workspace.settings, workspace.home).compose(mail, stock.products, datetime.combine(day, clock))
 
 
-def _sample_items(workspace: Workspace, stock: Stock) -> tuple[Item, ...]:
+def _sample_items(workspace: Workspace, stock: Stock, lead: Section | None) -> tuple[Item, ...]:
     """Two of the shop's products in each section."""
     available = [name for name, product in stock.products.items() if product.available]
     if not available:
         stock.products[_SAMPLE_PRODUCT.product_id], available = _SAMPLE_PRODUCT, [_SAMPLE_PRODUCT.product_id]
-    sections = [Section(part) for part in workspace.settings.mail.sections for _ in range(2)]
+    order = dict.fromkeys(filter(None, [lead, *workspace.settings.mail.sections]))
+    sections = [Section(name) for name in order for _ in range(2)]
     spread = islice(available, 0, None, max(len(available) // len(sections), 1))
     return tuple(
         Item(slot, section, name, available[-1] if section == Section.NEW else None)
