@@ -17,7 +17,7 @@ from tests.conftest import new_workspace
 from tests.support.shop import at
 
 DAY = date(2026, 5, 18)
-KINDS = ["saleability", "ranker", "timing", "reminders"]
+KINDS = ["saleability", "ranker", "timing", "reminders", "replenish"]
 
 
 @pytest.fixture(scope="module")

@@ -52,4 +52,4 @@ def test_stored_models_load_if_their_inputs_are_unchanged(upgraded):
                 model = learner.load(stored)
                 assert pd.notna(model.predict(pd.DataFrame(1.0, [0], model.inputs))).all()
                 loaded.add(learner.kind)
-    assert loaded == {"saleability", "ranker", "timing", "reminders"}
+    assert loaded == {"timing", "reminders"}

@@ -19,7 +19,8 @@ from carl.core.records import Arm, Item, Mail, Product
 from carl.core.sections import Section
 from carl.deliver.relay import send_once
 from carl.jobs.campaign.content import ContentPlanner
-from carl.jobs.campaign.send import check_sendable, write_to_outbox
+from carl.jobs.campaign.hold import check_sendable
+from carl.jobs.campaign.send import write_to_outbox
 from carl.jobs.campaign.stock import Stock
 from carl.jobs.workspace import Workspace
 from carl.plan.arms import arm
