@@ -27,6 +27,7 @@ from carl.settings.recommend import RecommendSettings
 
 _MORNINGS = 6
 _ALS_FADE = 14
+_WITHOUT_SALES = ("chance", "G alone", "s alone", "blend", "learned")  # The others cannot rank what never sold.
 
 Method = Callable[[Trial], pd.DataFrame]
 
@@ -36,15 +37,19 @@ def backtest(history: History, settings: Settings) -> Iterator[Result]:
     if not days:
         return
     replay = Replay(history, days)
-    trials = replay.trials()
-    for name, method in _methods(replay, settings.recommend).items() if trials else ():
-        progress.step(f"Backtesting new products: {name}")
+    methods = _methods(replay, settings.recommend)
+    yield from _results("all new products", replay.trials(), methods)
+    without_sales = {name: method for name, method in methods.items() if name in _WITHOUT_SALES}
+    yield from _results("never sold", replay.trials(never_sold=True), without_sales)
+
+
+def _results(case: str, trials: list[Trial], methods: dict[str, Method]) -> Iterator[Result]:
+    for name, method in methods.items() if trials else ():
+        progress.step(f"Backtesting new products, {case}: {name}")
         lists = [(trial, method(trial)) for trial in trials]
-        for case, judged in (("all new products", trials), ("never sold", map(Trial.of_never_sold, trials))):
-            hits = pd.concat([trial.hits(listed) for trial, (_, listed) in zip(judged, lists, strict=True)])
-            if len(hits):
-                yield Result(case, name, f"hit@{PLACES}", share(hits, hits.index.to_series()))
-        yield Result("all new products", name, "assortment shown", _shown(lists))
+        hits = pd.concat([trial.hits(listed) for trial, listed in lists])
+        yield Result(case, name, f"hit@{PLACES}", share(hits, hits.index.to_series()))
+        yield Result(case, name, "assortment shown", _shown(lists))
 
 
 def _methods(replay: Replay, settings: RecommendSettings) -> dict[str, Method]:

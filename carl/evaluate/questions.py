@@ -1,7 +1,7 @@
 """What `carl tune` asks of a shop's history. The later third of each replay is kept for confirming."""
 
 from collections.abc import Callable
-from datetime import date, timedelta
+from datetime import date
 from functools import cache, partial
 from typing import Any, TypeVar, get_args
 
@@ -62,7 +62,7 @@ class Questions:
         orders = self._history.purchases[["customer_id", "day"]].drop_duplicates()
         if orders.empty:
             return None
-        rhythms = Rhythms.of(orders, orders["day"].max().date() + timedelta(1))
+        rhythms = Rhythms.to_date(orders, settings.timing.quiet_days)
         days = timing_replay.replayed_days(rhythms)
         middle = days.start + len(days) * 2 // 3
         if middle - timing_replay.TIMELY_DAYS <= days.start:
@@ -125,7 +125,7 @@ def _timing(rhythms: Rhythms, start: int) -> Callable[[TimingSettings], pd.DataF
 
     def play(values: TimingSettings) -> pd.DataFrame:
         strategy = learned.LearnedTiming(trees, values.floor) if trees and values.strategy == "learned" else by_period
-        return timing_replay.replay(rhythms, {start: strategy})
+        return timing_replay.replay(rhythms, {start: strategy}, values)
 
     return play
 

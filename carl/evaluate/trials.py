@@ -31,6 +31,7 @@ class Trial:
     everyone: Baskets
     buyers: Baskets
     wanted: pd.MultiIndex
+    never_sold: bool = False
 
     def judged(self, listed: pd.DataFrame) -> pd.DataFrame:
         """A list's customer_id and family, and whether each row was a hit."""
@@ -43,30 +44,24 @@ class Trial:
         judged, ids = self.judged(listed), self.wanted.get_level_values(0).unique()
         return pd.Series(ids.isin(judged["customer_id"][judged["hit"]]), ids)
 
-    def of_never_sold(self) -> "Trial":
-        """The same morning, counting only purchases of families that had never sold."""
-        unsold = self.market.families[~self.market.has_sold]
-        return replace(self, wanted=self.wanted[self.wanted.get_level_values(1).isin(unsold)])
-
 
 class Replay:
     """The production code on some mornings. Saleability is trained on the first, the ranker on each."""
 
     def __init__(self, history: History, days: Sequence[date]) -> None:
         self.days, self._purchases = days, history.purchases
-        # What is out of stock today was on offer once, and the shop's data does not say until when.
-        catalogue = replace(history.catalogue, products=history.catalogue.products.assign(available=True))
-        self._market = Market(days[-1] + timedelta(1), catalogue, history.sales)
+        self._market = Market(days[-1] + timedelta(1), history.all_available(), history.sales)
         self._saleability_models: dict[float, SaleabilityModel | None] = {}
-        self._chances: dict[tuple[date, float], Array] = {}
+        self._chances: dict[tuple[date, bool, float], Array] = {}
         self._periods: dict[tuple[date, str], ranker.TrainingPeriod | None] = {}
         self._rankers: dict[tuple[date, str], Trees | None] = {}
 
-    def trials(self) -> list[Trial]:
+    def trials(self, never_sold: bool = False) -> list[Trial]:
+        """With `never_sold`, only the products that are launched in the next four weeks can be listed."""
         found = []
         for day in self.days:
             progress.step(f"Replaying {day}")
-            market = self._market.on(day)
+            market = self._before_first_sales(day) if never_sold else self._market.on(day)
             index, everyone = (
                 CandidateIndex(market, np.zeros(len(market.families)), RecommendSettings()),
                 Baskets.of(self._purchases, market),
@@ -76,13 +71,14 @@ class Replay:
             pairs = pd.MultiIndex.from_arrays(
                 [buyers.customer_ids[customer], market.families[index.families[candidate]]]
             )
-            found.append(Trial(market, everyone, buyers, pairs))
+            found.append(Trial(market, everyone, buyers, pairs, never_sold))
         return [trial for trial in found if len(trial.buyers)]
 
     def index(self, trial: Trial, settings: RecommendSettings) -> CandidateIndex:
-        key = trial.market.day, settings.success_share
+        share = settings.success_share
+        key = trial.market.day, trial.never_sold, share
         if key not in self._chances:
-            self._chances[key] = saleability.saleability(trial.market, self._saleability_model(key[1]), key[1])
+            self._chances[key] = saleability.saleability(trial.market, self._saleability_model(share), share)
         return CandidateIndex(trial.market, self._chances[key], settings)
 
     def listed(self, trial: Trial, settings: RecommendSettings) -> pd.DataFrame:
@@ -91,6 +87,12 @@ class Replay:
         trees = self._ranker(trial.market.day, settings) if settings.strategy == "learned" else None
         strategy = ranker.Ranker(trees, Signals(index, trial.everyone)) if trees else ranking.blend
         return ranking.new_products(index, trial.buyers, PLACES, strategy)
+
+    def _before_first_sales(self, day: date) -> Market:
+        market = self._market.with_launches(day, day + ranker.HORIZON)
+        coming = (market.launches["age"] == 0).to_numpy() & ~market.has_sold
+        products = market.catalogue.products.assign(available=coming[market.family_of])
+        return replace(market, catalogue=replace(market.catalogue, products=products))
 
     def _saleability_model(self, share: float) -> SaleabilityModel | None:
         if share not in self._saleability_models:
@@ -110,7 +112,5 @@ class Replay:
         key = day, repr(ranker.RankerLearner(settings).parameters)
         if key not in self._periods:
             saleability_model = self._saleability_model(settings.success_share)
-            self._periods[key] = ranker.training_period(
-                self._market.on(day), self._purchases, saleability_model, settings
-            )
+            self._periods[key] = ranker.training_period(self._market, day, self._purchases, saleability_model, settings)
         return self._periods[key]

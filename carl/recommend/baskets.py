@@ -33,7 +33,7 @@ class Baskets:
 
     @classmethod
     def of(cls, purchases: Purchases, market: Market) -> "Baskets":
-        """Lines from the market's day on, and of products that it lacks, are left out."""
+        """Purchases and returns from the market's day on are left out, and so are products that it lacks."""
         products = market.catalogue.products.index
         codes, bought = pd.factorize(purchases["product_id"])
         product = products.get_indexer(pd.Index(bought))[codes]
@@ -46,7 +46,8 @@ class Baskets:
         latest = np.flatnonzero(np.diff(np.maximum.accumulate(pair), prepend=-1))
         first = days_ago[latest]
         np.maximum.at(first, pair, days_ago)
-        kept = np.bincount(pair, purchases["kept"].to_numpy()[seen][order], len(latest)) > 0
+        returned = (purchases["returned_on"] < pd.Timestamp(market.day)).to_numpy()[seen][order]
+        kept = np.bincount(pair[~returned], minlength=len(latest)) > 0
         ids = pd.Index(customer_ids, dtype="str")
         return cls(ids, customer[latest], product[latest], days_ago[latest], first, kept)
 

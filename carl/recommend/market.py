@@ -1,6 +1,6 @@
 """The shop on one morning: its products, what has sold, and what is new."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
 
@@ -34,6 +34,16 @@ class Market:
         products, features = self.catalogue.products, self.catalogue.features
         seen = ~(products["launched_on"] > pd.Timestamp(day))
         return Market(day, Catalogue(products[seen], features[seen]), self.sales.iloc[: self._row_of(day)])
+
+    def with_launches(self, day: date, until: date) -> "Market":
+        """The market on an earlier morning, as if what was launched before `until` had been launched that morning.
+
+        On most mornings few products have never sold. This gives enough of them to learn from and to judge by.
+        """
+        products, morning = self.catalogue.products, pd.Timestamp(day)
+        coming = products["launched_on"].between(morning, pd.Timestamp(until), "left")
+        products = products.assign(launched_on=products["launched_on"].mask(coming, morning))
+        return replace(self, catalogue=replace(self.catalogue, products=products)).on(day)
 
     @property
     def opened_on(self) -> date:

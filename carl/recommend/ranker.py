@@ -100,7 +100,7 @@ class RankerLearner:
     def train(self, data: RankerData, current: StoredModel | None) -> Trained | None:
         """A second model, fitted without the last period, gives the score."""
         market, day = data.market, data.market.day
-        built = (training_period(market.on(start), *data[1:], self.settings) for start in period_starts(day))
+        built = (training_period(market, start, *data[1:], self.settings) for start in period_starts(day))
         periods = [one for one in built if one]
         trees = fit(periods)
         if trees is None:
@@ -123,9 +123,15 @@ def period_starts(day: date) -> list[date]:
 
 
 def training_period(
-    market: Market, purchases: Purchases, saleability_model: SaleabilityModel | None, settings: RecommendSettings
+    whole: Market,
+    day: date,
+    purchases: Purchases,
+    saleability_model: SaleabilityModel | None,
+    settings: RecommendSettings,
 ) -> TrainingPeriod | None:
-    progress.step(f"Learning from what customers bought after {market.day}")
+    """The period's launches are candidates too, so that the ranker learns to place products that have never sold."""
+    progress.step(f"Learning from what customers bought after {day}")
+    market = whole.with_launches(day, day + HORIZON)
     index = CandidateIndex(market, saleability(market, saleability_model, settings.success_share), settings)
     everyone = Baskets.of(purchases, market)
     buyers, wanted = next_choices(index, everyone, purchases, _MOST_BUYERS)

@@ -13,7 +13,7 @@ from carl.recommend.gower import Gower
 from carl.store.sales import sales
 from tests.conftest import new_workspace
 from tests.support.market import COLORS, DAY, ago, loyal_shop, stock
-from tests.support.shop import add_orders, add_products, carl, configured
+from tests.support.shop import add_customers, add_orders, add_products, carl, configured
 
 STRATEGIES = ["blend", "learned"]
 PRODUCTS, LINES = loyal_shop(customers=60, days=250)
@@ -139,6 +139,28 @@ def test_returns_cancellations_and_unknown_codes_are_no_purchases_and_guests_cou
     assert recommender(cups).popular(["ben"], 4)["product_id"].tolist() == ["large", "old"]
 
 
+def test_first_buyers_had_not_bought_the_product_before(cups):
+    add_orders(cups, ("anna", "old", ago(5)), ("ben", "old", ago(5)), ("ben", "old", ago(2)), (None, "old", ago(2)))
+    with cups.reading() as db:
+        sold = sales(db, pd.Index(["old"]), ago(50), DAY)
+    assert sold[["orders", "first_buyers"]].to_numpy().tolist() == [[1, 0], [2, 1], [2, 0]]
+
+
+def test_lists_say_who_is_mailable(sqlite_workspace):
+    shop = stock(sqlite_workspace, CUPS, [(name, "old", ago(100)) for name in ("anna", "ben", "unlisted")])
+    add_customers(shop, {"customer_id": "anna"}, {"customer_id": "ben", "consent": False})
+    assert lists(shop).groupby("customer_id")["mailable"].all().to_dict() == {
+        "anna": True,
+        "ben": False,
+        "unlisted": False,
+    }
+
+
+def test_a_learned_variant_gets_its_ranker(sqlite_workspace):
+    shop = configured(sqlite_workspace, variant={"strategy": "learned"}, experiment={"variant": 0.2})
+    assert [trainer.learner.kind for trainer in trainers(shop, DAY)] == ["saleability", "ranker"]
+
+
 def test_stored_candidates_are_used_and_give_the_same_lists(cups, monkeypatch):
     fresh = lists(cups)
     assert refresh_assortment(cups, DAY) == {"products": 4, "new": 3, "unavailable": 0}
@@ -154,6 +176,7 @@ def test_stored_candidates_are_used_and_give_the_same_lists(cups, monkeypatch):
         (CUPS[2] | {"color": "gold"}, {}, "silver"),
         (CUPS[1] | {"parent_id": "old"}, {}, "silver"),
         (CUPS[1], {"color": 0}, "silver"),
+        (CUPS[3] | {"title": "Product old"}, {}, "large"),
     ],
 )
 def test_stored_candidates_never_go_stale(sqlite_workspace, change, weights, best):

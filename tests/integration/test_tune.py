@@ -29,9 +29,11 @@ def results(experiment, shop, measure):
 
 
 def test_the_new_products_backtest_finds_the_planted_tastes(shop):
-    hits = results(new_products, shop, "hit@4")["all new products"]
-    assert len(hits) == 8
+    found = results(new_products, shop, "hit@4")
+    hits, unsold = found["all new products"], found["never sold"]
+    assert (len(hits), len(unsold)) == (8, 5)
     assert min(hits["G alone"], hits["learned"]) > 1.5 * hits["chance"]
+    assert min(unsold["G alone"], unsold["learned"]) > unsold["chance"] > 0
 
 
 def test_the_saleability_backtest_compares_three_classifiers_on_both_splits(shop):

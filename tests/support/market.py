@@ -40,8 +40,10 @@ def baskets(shop, returned=(), **bought):
     """Each customer's products, the latest purchase first."""
     rows = [(who, name, ago(1 + nth)) for who, names in bought.items() for nth, name in enumerate(names)]
     purchases = pd.DataFrame(rows, columns=["customer_id", "product_id", "day"])
-    purchases["kept"] = ~purchases["product_id"].isin(returned)
-    return Baskets.of(purchases.astype({"customer_id": "str", "product_id": "str", "day": "datetime64[us]"}), shop)
+    purchases = purchases.astype({"customer_id": "str", "product_id": "str", "day": "datetime64[us]"})
+    return Baskets.of(
+        purchases.assign(returned_on=purchases["day"].where(purchases["product_id"].isin(returned))), shop
+    )
 
 
 def loyal_shop(customers=120, days=500, seed=0):

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from carl.recommend.gower import Gower
+from carl.recommend.words import tf_idf, words
 
 CUPS = pd.DataFrame(
     {
@@ -49,6 +50,30 @@ def test_products_with_no_feature_in_common_are_not_similar():
 )
 def test_the_range_may_be_empty_negative_or_far_from_zero(values, expected):
     assert g(pd.DataFrame({"x": values}, dtype=float), 0, 1) == pytest.approx(expected)
+
+
+def test_the_titles_cosine_is_one_more_feature_of_weight_4():
+    titles = pd.Series(["Gold cup", "Star cup", "Medal", "3"])
+    vectors, pairs = tf_idf(words(titles), 4), (np.array([0, 0, 1]), np.array([1, 2, 3]))
+    rare, shared = 1 + np.log(5 / 2), 1 + np.log(5 / 3)
+    cosine = shared**2 / (rare**2 + shared**2)
+
+    found = Gower(CUPS[["color"]], {}, vectors).between(*pairs)
+
+    assert found == pytest.approx([(1 + 4 * cosine) / 5, 0, 1])  # A title without words is a missing value.
+    assert Gower(CUPS, {"title": 0}, vectors).between(*pairs).tolist() == Gower(CUPS, {}).between(*pairs).tolist()
+
+
+def test_the_nearest_by_title_are_those_of_a_full_sort():
+    rng, count = np.random.default_rng(0), 500
+    titles = pd.Series([" ".join(f"w{word}" for word in rng.integers(60, size=rng.integers(5))) for _ in range(count)])
+    gower = Gower(pd.DataFrame({"x": rng.random(count)}), {}, tf_idf(words(titles), count))
+    everything = np.arange(count)
+
+    _, similarity = gower.nearest(everything, everything, everything, 5)
+
+    whole = gower.between(*np.indices((count, count)).reshape(2, -1)).reshape(count, -1)
+    np.testing.assert_allclose(similarity, -np.sort(-whole, axis=1)[:, :5], atol=1e-6)
 
 
 def test_many_levels_and_many_features_do_not_overflow():

@@ -18,10 +18,17 @@ def newness(shop):
     return {shop.catalogue.products.index[product]: bool(sure[product]) for product in shop.on_offer}
 
 
-def listed(shop, chances=None, top=4, settings=None, **bought):
+def index_of(shop, chances=None, settings=None):
     saleability = np.array([(chances or {}).get(family, 0.5) for family in shop.families])
-    index = CandidateIndex(shop, saleability, RecommendSettings(**settings or {}))
-    return ranking.new_products(index, baskets(shop, **bought), top, ranking.blend)
+    return CandidateIndex(shop, saleability, RecommendSettings(**settings or {}))
+
+
+def listed(shop, chances=None, top=4, settings=None, **bought):
+    return ranking.new_products(index_of(shop, chances, settings), baskets(shop, **bought), top, ranking.blend)
+
+
+def reasons(found):
+    return found.set_index("product_id")["because_of"].fillna("").to_dict()
 
 
 def test_new_means_launched_in_the_last_365_days_and_in_stock():
@@ -83,6 +90,68 @@ def test_a_family_is_shown_once_in_the_nearest_variant_and_not_if_any_was_bought
         "anna": ["cup 20", "star 30"],
         "ben": ["star 10"],
     }
+
+
+def test_title_words_lead_where_a_price_is_all_else():
+    products = {"bought": OLD | {"title": "Gingham hot water bottle", "price": 5}}
+    products |= {
+        "bottle": NEW | {"title": "Dog hot water bottle", "price": 9},
+        "stick": NEW | {"title": "Candlestick", "price": 5},
+    }
+    shop = market(products | {"sofa": OLD | {"title": "Sofa", "price": 900}})
+
+    assert list(reasons(listed(shop, {"stick": 0.7}, anna=["bought"])).items()) == [("bottle", "bought"), ("stick", "")]
+    assert listed(shop, settings={"weights": {"title": 0}}, anna=["bought"])["product_id"].tolist() == [
+        "stick",
+        "bottle",
+    ]
+
+
+def test_the_reason_is_the_nearest_product_that_gives_a_true_one():
+    bought = {"tray": ("Tray", 10), "far mug": ("Tin mug", 0), "near mug": ("Clay mug", 8)}
+    products = {name: OLD | {"title": title, "height": height} for name, (title, height) in bought.items()}
+    shop = market(products | {"mug": NEW | {"title": "Mug", "height": 10}})
+
+    found = listed(shop, settings={"weights": {"title": 0}}, anna=list(bought))
+
+    assert (reasons(found), found["similarity"].tolist()) == ({"mug": "near mug"}, [1])
+
+
+def test_a_returned_product_is_no_taste_no_reason_and_not_offered_again():
+    titles = {"mug": "Mug", "tin mug": "Tin mug", "tray": "Tray", "oak tray": "Oak tray"}
+    shop = market({name: NEW | {"title": title} for name, title in titles.items()})
+
+    found = listed(shop, returned=["mug"], anna=["mug", "tray"], ben=["mug"])
+
+    assert list(reasons(found).items()) == [("oak tray", "tray"), ("tin mug", "")]
+    assert (set(found["customer_id"]), found["similarity"].iloc[1]) == ({"anna"}, 0)
+
+
+def test_just_launched_products_are_at_most_four_weeks_old_and_have_a_reason():
+    launches = {"Tin mug": 28, "Clay mug": 29, "Tray": 3, "Mug": 900}
+    products = {title: {"title": title, "launched_on": ago(days)} for title, days in launches.items()}
+    shop = market(products | {"undated": {"title": "Glass mug"}, "gone": products["Tin mug"] | {"available": False}})
+    assert reasons(ranking.just_launched(index_of(shop, {"Tray": 1}), baskets(shop, anna=["Mug"]), 1)) == {
+        "Tin mug": "Mug"
+    }
+
+
+def test_given_products_are_ranked_whatever_their_age():
+    products = {title: OLD | {"title": title} for title in ("Mug", "Tray", "Tin mug", "Clay mug")}
+    shop = market(products | {"gone": {"available": False}})
+    index = index_of(shop).of(["Mug", "Tray", "Tin mug", "gone", "unknown"])
+
+    found = ranking.new_products(index, baskets(shop, anna=["Mug"]), 4, ranking.blend)
+
+    assert list(reasons(found).items()) == [("Tin mug", "Mug"), ("Tray", "")]
+    assert not found["surely_new"].any()
+
+
+def test_a_periods_launches_can_be_moved_to_its_first_morning():
+    shop = market({days: {"launched_on": ago(int(days))} for days in ("50", "40", "13", "12")}, [("13", ago(5))])
+    then = shop.with_launches(ago(40), ago(12))
+    assert dict(zip(then.families, then.launches["age"], strict=True)) == {"50": 10, "40": 0, "13": 0}
+    assert not then.has_sold.any()
 
 
 def by_definition(shop, chances, n, top, bought):

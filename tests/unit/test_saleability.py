@@ -90,6 +90,22 @@ def test_one_bulk_order_does_not_make_a_success():
     assert not found[found.rows["family"] == shop.families.get_loc("plain0")].success[-1]
 
 
+def test_a_near_miss_counts_in_part_and_reorders_do_not_count():
+    sales = [
+        (name, ago(days), orders)
+        for days in range(1, 120, 7)
+        for name, orders in zip(PRODUCTS, range(1, 81), strict=True)
+    ]
+    shop = market(PRODUCTS, sales)
+    loyal = shop.sales["product_id"] == "plain39"
+    found = seasons.examples(
+        replace(shop, sales=shop.sales.assign(first_buyers=shop.sales["buyers"].mask(loyal, 0))), SHARE
+    )
+    reach = pd.Series(found.reach, shop.families[found.rows["family"]]).groupby(level=0).last()
+    # The threshold lies at 59.25 orders a week, which the top quarter passes.
+    assert reach[["ball9", "plain38", "plain39"]].tolist() == pytest.approx([30 / 89.25, 79 / 138.25, 0])
+
+
 def test_accuracy_and_kappa_by_hand():
     # 20 true and 10 false successes, 5 missed, 65 true failures: chance agrees on 0.25·0.3 + 0.75·0.7 = 0.6.
     sums = pd.DataFrame([{"rows": 100, "success": 25, "called": 30, "right": 85}])

@@ -10,6 +10,7 @@ import pandas as pd
 from carl.core import progress
 from carl.core.frames import Catalogue
 from carl.core.sections import PLACES
+from carl.jobs.campaign.audience import mailable
 from carl.jobs.models.catalogue import load_catalogue
 from carl.jobs.models.market import load_market
 from carl.jobs.models.train import Trainer, current_model
@@ -22,7 +23,7 @@ from carl.recommend.candidates import CandidateIndex
 from carl.recommend.gower import TITLE
 from carl.recommend.market import Market
 from carl.recommend.saleability import SaleabilityLearner, SaleabilityModel
-from carl.store import candidates, history, recipients, sales
+from carl.store import candidates, history, sales
 
 log = logging.getLogger(__name__)
 
@@ -115,10 +116,9 @@ def recommend(workspace: Workspace, as_of: date | None, top: int) -> Iterator[pd
     for block in history.blocks(customer_ids, history.BLOCK // (1 + top // 50)):
         progress.step("Choosing new products")
         listed = recommender.new_products(block, top)
-        with workspace.reading() as db:
-            listed_customers = recipients.with_same_address(db, block, day)
-        mailable = listed_customers["customer_id"][listed_customers["barred"].isna()]
-        yield listed.assign(mailable=listed["customer_id"].isin(mailable))
+        yield listed.assign(
+            mailable=listed["customer_id"].map(dict(zip(block, mailable(workspace, block), strict=True)))
+        )
 
 
 def refresh_assortment(workspace: Workspace, day: date) -> dict[str, int]:
