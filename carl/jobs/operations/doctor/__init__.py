@@ -25,6 +25,8 @@ def examine(workspace: Workspace) -> Iterator[Finding]:
         "consent": data.check_consent,
         "models": models.check_models,
         "timing": models.check_timing,
+        "rules": mails.check_rules,
+        "prices": mails.check_prices,
         "templates": mails.check_templates,
         "sending": sending.check_hold,
         "relay": sending.check_relay,
