@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _NAMING = ("arm", "against", "measure", "kind", "week", "product", "state", "reason", "model")
+_ENDINGS = {"": "html", ".html": "html", ".htm": "html", ".csv": "csv", ".json": "json", ".txt": "table"}
 
 
 class ReportFormat(StrEnum):
@@ -34,7 +35,7 @@ def report(
         Path | None, typer.Option(dir_okay=False, help="The file to write. For the page: report.html in the workspace.")
     ] = None,
     form: Annotated[
-        ReportFormat | None, typer.Option("--format", help="The page, unless --output ends in .csv or .json.")
+        ReportFormat | None, typer.Option("--format", help="The page, unless --output ends in .csv, .json or .txt.")
     ] = None,
     mail: Annotated[bool, typer.Option("--mail", help="Mail the page to the addresses in report.to instead.")] = False,
 ) -> None:
@@ -43,12 +44,21 @@ def report(
 
     if mail and (output or form):
         raise CarlError("--mail sends the page, so it takes neither --output nor --format.")
-    by_suffix = {".csv": ReportFormat.CSV, ".json": ReportFormat.JSON}.get(output.suffix.lower()) if output else None
+    form = _format(form, output)
     with open_workspace() as workspace:
         if mail:
             _mail(workspace)
         else:
-            _write(workspace, form or by_suffix or ReportFormat.HTML, output)
+            _write(workspace, form, output)
+
+
+def _format(form: ReportFormat | None, output: Path | None) -> ReportFormat:
+    ending = output.suffix.lower() if output else ""
+    if ending == ".pdf":
+        raise CarlError("Carl writes no PDF. Write the page with --output report.html, and print it from a browser.")
+    if not form and ending not in _ENDINGS:
+        raise CarlError(f"Carl writes no {ending} file. End --output in .html, .csv, .json or .txt, or give --format.")
+    return form or ReportFormat(_ENDINGS[ending])
 
 
 def _mail(workspace: "Workspace") -> None:

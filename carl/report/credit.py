@@ -37,21 +37,23 @@ def net_purchases(lines: pd.DataFrame) -> pd.DataFrame:
 
 def after_falling_due(purchases: pd.DataFrame, reach: pd.DataFrame, window: timedelta) -> pd.DataFrame:
     """The purchases in a mail's window, with its mail_id. Nothing here depends on the arm, or on sending."""
-    return _credit(purchases, reach.rename(columns={"planned_on": "opens"}), window)
+    return within(purchases, reach.assign(opens=reach["planned_on"], closes=reach["planned_on"] + window))
 
 
 def after_a_click(purchases: pd.DataFrame, clicks: pd.DataFrame, window: timedelta) -> pd.DataFrame:
     """The purchases that followed a click, with the mail_id of the last one."""
-    return _credit(purchases, clicks.assign(opens=clicks["clicked_at"] - _CLOCK_SLACK), window)
+    opens = clicks["clicked_at"] - _CLOCK_SLACK
+    return within(purchases, clicks.assign(opens=opens, closes=opens + window))
 
 
-def _credit(purchases: pd.DataFrame, windows: pd.DataFrame, window: timedelta) -> pd.DataFrame:
+def within(purchases: pd.DataFrame, windows: pd.DataFrame) -> pd.DataFrame:
+    """The purchases in a window, with the mail_id of the one that opened last. A window has opens and closes."""
     # An order with a date and no time may have come after that day's click.
     timed = purchases["ordered_at"] != purchases["ordered_at"].dt.normalize()
     moment = purchases["ordered_at"].where(timed, purchases["ordered_at"] + timedelta(days=1, seconds=-1))
-    earlier = windows[["customer_id", "mail_id", "opens"]].assign(moment=windows["opens"]).sort_values("mail_id")
+    earlier = windows[["customer_id", "mail_id", "closes"]].assign(moment=windows["opens"]).sort_values("mail_id")
     matched = _latest(purchases.assign(moment=moment), earlier, "moment", ["customer_id"])
-    credited = matched[matched["moment"] < matched["opens"] + window]
+    credited = matched[matched["moment"] < matched["closes"]]
     return credited[[*purchases.columns, "mail_id"]].astype({"mail_id": "int64"})
 
 
@@ -70,7 +72,7 @@ def totals(credited: pd.DataFrame) -> pd.DataFrame:
 def sessions(clicks: pd.DataFrame, events: pd.DataFrame) -> pd.DataFrame:
     """sessions, minutes and pages by mail_id. One starts at a click and ends after 30 idle minutes.
 
-    A click after which the shop recorded no view is left out: its length is unknown, not nought.
+    A click after which the shop recorded no view is left out: its length is unknown, not zero.
     """
     steps = pd.concat(
         [

@@ -1,10 +1,10 @@
-"""How much more one arm ordered than another, over everyone assigned whose window has closed.
+"""How much more one arm ordered than another, over all participants whose first window has closed.
 
-`mails` has a row an assignment: person, arm, holdout_share, newsletter_share, planned_on, closed, orders, revenue.
+`participants` has the rows of `participants.enrol`, with the columns of `participants.spending`.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
@@ -12,27 +12,32 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from carl.core.records import Arm
+from carl.report.estimator import capped, difference
+from carl.report.participants import SHARES
 
-_SHARES = ["holdout_share", "newsletter_share"]
-# With less than this, the normal curve is no guide.
-_LEAST_IN_STRATUM = 10
+MEASURES = ("orders", "revenue")
+SMALLEST_OF_INTEREST = 0.1  # A share of what the other arm orders.
+# One verdict rests on both measures, so each interval gets half of the 5% risk (Bonferroni).
+_QUANTILE = 1 - 0.05 / len(MEASURES) / 2
+_DETECTABLE = 3.08  # In standard errors: the normal quantile at that risk, and 0.84 more to be found 4 times in 5.
+# With fewer than these, the normal approximation does not hold.
+_LEAST_IN_PHASE = 10
 _LEAST_PEOPLE = 30
 _LEAST_BUYERS = 20
-_SMALLEST_OF_INTEREST = 0.1  # A share of what the other arm orders.
-_DETECTABLE = 2.8  # In standard errors: found four times in five, at 95% confidence.
-_GUESSED_CHANCE = 1 / 3  # Of an order in the window, until the shop's own figures say.
+_GUESSED_CHANCE = 1 / 3  # That a participant orders, until the shop's own figures say.
 
 
 class Conclusion(StrEnum):
     MORE = "more"
     LESS = "less"
+    MIXED = "mixed"  # Of two measures together: more in one, and less in the other.
     ALIKE = "no difference of 10% or more"
     TOO_FEW = "too few to tell"
 
 
 @dataclass(frozen=True)
 class Lift:
-    """`extra`, `low` and `high` are totals over the arm's `compared` assignments. The rates are for one."""
+    """`extra`, `low` and `high` are totals over the arm's `compared` participants. The rates are for one."""
 
     arm: Arm
     against: Arm
@@ -45,71 +50,91 @@ class Lift:
     extra: float | None = None
     low: float | None = None
     high: float | None = None
-    more_needed: int | None = None  # Closed windows, over all arms.
+    cap: float | None = None  # The most that one participant counts for.
+    above_cap: float | None = None  # The share of both arms' total that the cap leaves out.
+    more_needed: int | None = None  # Participants, over all arms.
+    within_reach: bool | None = None  # Whether the shop has that many more customers.
+    detectable: float | None = None  # The smallest relative change that would show now,
+    detectable_at_best: float | None = None  # and with all customers split evenly between these two arms.
 
 
-def lift(mails: pd.DataFrame, arm: Arm, against: Arm, measure: str) -> Lift | None:
-    """None if the two arms never ran side by side."""
-    columns = dict.fromkeys(["person", "arm", *_SHARES, "planned_on", "closed", "orders", measure])
-    tried = mails.loc[(_share(mails, arm) > 0) & (_share(mails, against) > 0), list(columns)]
+def lift(participants: pd.DataFrame, arm: Arm, against: Arm, measure: str, customers: int = 0) -> Lift | None:
+    """None if the two arms never ran side by side. `customers` is how many the shop can mail."""
+    tried = participants[(_share(participants, arm) > 0) & (_share(participants, against) > 0)]
     if tried.empty:
         return None
     rows = _comparable(tried[tried["closed"] & tried["arm"].isin([arm, against])], arm)
-    own, other = rows[rows["own"]], rows[~rows["own"]]
-    facts = arm, against, measure
-    people = min(own["person"].nunique(), other["person"].nunique())
-    error = _standard_error(rows, measure) if people >= _LEAST_PEOPLE else 0
-    if not error or rows.loc[rows["orders"] > 0, "person"].nunique() < _LEAST_BUYERS:
-        return Lift(*facts, Conclusion.TOO_FEW, len(own), len(other), more_needed=_guess_needed(tried, arm, against))
-    total, without = float(own[measure].sum()), float((other[measure] * other["odds"]).sum())
-    extra, margin = total - without, float(stdtrit(people - 1, 0.975)) * error
-    verdict = _verdict(extra - margin, extra + margin, _SMALLEST_OF_INTEREST * abs(without))
-    sought = max(abs(extra), _SMALLEST_OF_INTEREST * abs(without), error / 100)
-    more = _about(tried["closed"].sum() * ((_DETECTABLE * error / sought) ** 2 - 1))
-    figures = total / len(own), without / len(own), extra, extra - margin, extra + margin
-    return Lift(*facts, verdict, len(own), len(other), *figures, more if verdict == Conclusion.TOO_FEW else None)
+    found = Lift(arm, against, measure, Conclusion.TOO_FEW, int(rows["own"].sum()), int((~rows["own"]).sum()))
+    found = _with_interval(found, rows)
+    return _with_needs(found, tried, customers) if found.verdict == Conclusion.TOO_FEW else found
 
 
-def _share(mails: pd.DataFrame, arm: Arm) -> pd.Series:
-    rest = (1 - mails["holdout_share"] - mails["newsletter_share"]).round(9)
-    return rest if arm == Arm.CARL else mails[f"{arm}_share"]
+def overall(verdicts: set[Conclusion]) -> Conclusion:
+    """One verdict from those of orders and revenue. A proven gain or loss in either counts."""
+    if proven := verdicts & {Conclusion.MORE, Conclusion.LESS}:
+        return Conclusion.MIXED if len(proven) > 1 else proven.pop()
+    return Conclusion.TOO_FEW if Conclusion.TOO_FEW in verdicts else Conclusion.ALIKE
+
+
+def _share(participants: pd.DataFrame, arm: Arm) -> pd.Series:
+    return (1 - participants[SHARES].sum(axis="columns")).round(9) if arm == Arm.CARL else participants[f"{arm}_share"]
 
 
 def _comparable(rows: pd.DataFrame, arm: Arm) -> pd.DataFrame:
-    """Arms are compared only under the same shares, or a change of shares would pass a season off as a lift.
+    """Arms are compared only within a phase, or a change of shares would pass a season off as a lift.
 
-    `odds` is how many of the arm's assignments in that stratum one of the other arm's stands for.
+    `odds` is how many of the arm's participants in that phase one of the other arm's stands for.
     """
-    rows = rows.assign(own=rows["arm"] == arm, stratum=rows.groupby(_SHARES).ngroup())
-    own = rows.groupby("stratum")["own"].transform("sum")
-    other = rows.groupby("stratum")["own"].transform("size") - own
-    return rows.assign(odds=own / other)[np.minimum(own, other) >= _LEAST_IN_STRATUM]
+    rows = rows.assign(own=rows["arm"] == arm)
+    own = rows.groupby("phase")["own"].transform("sum")
+    other = rows.groupby("phase")["own"].transform("size") - own
+    return rows.assign(odds=own / other)[np.minimum(own, other) >= _LEAST_IN_PHASE]
 
 
-def _standard_error(rows: pd.DataFrame, measure: str) -> float:
-    """Of the extra total. An address keeps its arm, so its rows count as one draw.
+def _with_interval(found: Lift, rows: pd.DataFrame) -> Lift:
+    people = min(rows.loc[side, "person"].nunique() for side in (rows["own"], ~rows["own"]))
+    if people < _LEAST_PEOPLE or rows.loc[rows[found.measure] > 0, "person"].nunique() < _LEAST_BUYERS:
+        return found
+    values = capped(rows[found.measure])
+    extra, error = difference(rows, values)
+    if error < 1e-9 * values.max():  # Everyone ordered the same, so nothing shows how much chance can do.
+        return found
+    total, margin = float(values[rows["own"]].sum()), float(stdtrit(people - 1, _QUANTILE)) * error
+    without = max(total - extra, 0)
+    return replace(
+        found,
+        verdict=_verdict(extra - margin, extra + margin, SMALLEST_OF_INTEREST * without),
+        rate=total / found.compared,
+        rate_against=without / found.compared,
+        extra=extra,
+        low=extra - margin,
+        high=extra + margin,
+        cap=float(values.max()),
+        above_cap=float(1 - values.sum() / rows[found.measure].sum()),
+        detectable=_DETECTABLE * error / without if without else None,
+    )
 
-    The spread is taken from both arms together, as in a permutation test. By its own spread, a small holdout that
-    happens to lack a big order looks both poor and steady, which would prove a lift that is not there.
-    """
-    cells = rows.groupby(["stratum", "own"])[measure]
-    size = cells.transform("size")
-    residual = (rows[measure] - cells.transform("mean")) * np.sqrt(size / (size - 1))
-    return float(np.linalg.norm((residual * np.sqrt(rows["odds"])).groupby(rows["person"]).sum()))
+
+def _with_needs(found: Lift, tried: pd.DataFrame, customers: int) -> Lift:
+    """What it takes, at the latest shares, to show the change seen so far, or 10% if that is larger."""
+    closed, latest, sought = tried[tried["closed"]], tried.nlargest(1, "planned_on"), SMALLEST_OF_INTEREST
+    # Between arms of n and m participants, a relative change of spread * √(1/n + 1/m) shows.
+    if found.detectable and found.rate and found.rate_against:
+        spread = found.detectable / math.sqrt(1 / found.compared + 1 / found.compared_with)
+        sought = max(sought, abs(found.rate / found.rate_against - 1))
+    else:
+        chance = ((closed[found.measure] > 0).sum() + _LEAST_BUYERS * _GUESSED_CHANCE) / (len(closed) + _LEAST_BUYERS)
+        spread = _DETECTABLE * math.sqrt((1 - chance) / chance)
+    in_each, counted = max((spread / sought) ** 2, _LEAST_PEOPLE), closed["person"].nunique()
+    more = _about(in_each * sum(1 / _share(latest, arm).iloc[0] for arm in (found.arm, found.against)) - counted)
+    at_best = spread * math.sqrt(4 / max(customers, counted, 1))
+    return replace(found, more_needed=more, within_reach=counted + more <= customers, detectable_at_best=at_best)
 
 
 def _verdict(low: float, high: float, of_interest: float) -> Conclusion:
     if low > 0 or high < 0:
         return Conclusion.MORE if low > 0 else Conclusion.LESS
     return Conclusion.ALIKE if max(-low, high) < of_interest else Conclusion.TOO_FEW
-
-
-def _guess_needed(tried: pd.DataFrame, arm: Arm, against: Arm) -> int:
-    """With no interval to go by: what it takes to find 10% more buyers, at the latest shares."""
-    closed, latest = tried[tried["closed"]], tried.nlargest(1, "planned_on")
-    chance = ((closed["orders"] > 0).sum() + _LEAST_BUYERS * _GUESSED_CHANCE) / (len(closed) + _LEAST_BUYERS)
-    in_each = max((_DETECTABLE / _SMALLEST_OF_INTEREST) ** 2 * (1 - chance) / chance, 2 * _LEAST_PEOPLE)
-    return _about(in_each * sum(1 / _share(latest, one).iloc[0] for one in (arm, against)) - len(closed))
 
 
 def _about(number: float) -> int:

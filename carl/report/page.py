@@ -7,7 +7,8 @@ from jinja2 import Environment, TemplateError
 
 from carl.core.errors import CarlError
 from carl.core.sections import SECTIONS
-from carl.report import charts, wording
+from carl.report import charts, formats, wording
+from carl.report.alarms import alarms
 from carl.report.tables import HEALTH_DAYS, Report
 
 
@@ -21,13 +22,16 @@ def summary(report: Report, templates: Environment) -> str:
 
 def _render(name: str, report: Report, templates: Environment, **more: Any) -> str:
     about = report["about"][0]
-    templates.filters |= {form.__name__: form for form in (wording.number, wording.percent, wording.day, wording.ago)}
-    templates.filters["money"] = partial(wording.money, currency=about["currency"])
+    templates.filters |= {form.__name__: form for form in (formats.number, formats.percent, formats.day, formats.ago)}
+    templates.filters["money"] = partial(formats.money, currency=about["currency"])
     values = {
         "about": about,
         "answer": wording.answer(report),
+        "variant_answer": wording.variant_answer(report),
+        "alarms": alarms(report),
+        "notes": list(wording.notes(report)),
         "warnings": list(wording.warnings(report)),
-        "over_holdout": wording.over_holdout(report),
+        "over_holdout": wording.lifts(report),
         "arm_names": wording.ARMS,
         "kinds": {spec.source: spec.label for spec in SECTIONS.values()},
         "health_days": HEALTH_DAYS,
@@ -40,10 +44,10 @@ def _render(name: str, report: Report, templates: Environment, **more: Any) -> s
 
 def _charts(report: Report) -> dict[str, str]:
     about, drawn = report["about"][0], {}
-    orders = wording.over_holdout(report).get("orders")
+    orders = wording.lifts(report).get("orders")
     if orders and orders["rate"] is not None:
-        rates = {"With Carl's mail": orders["rate"], "Without a mail": orders["rate_against"]}
-        drawn["orders"] = charts.comparison({name: (rate, wording.number(100 * rate)) for name, rate in rates.items()})
+        rates = {"With Carl's mails": orders["rate"], "Without": orders["rate_against"]}
+        drawn["orders"] = charts.comparison({name: (rate, formats.number(100 * rate)) for name, rate in rates.items()})
     if report["weeks"]:
         response = {"sent": ("Mails", charts.PALE)}
         revenue = {"revenue": ("From all who were mailed", charts.PALE)}

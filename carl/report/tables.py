@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from datetime import date, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -15,7 +15,7 @@ from carl.core.delivery import State
 from carl.core.reasons import Reason
 from carl.core.records import Arm
 from carl.core.sections import SECTIONS
-from carl.report.lift import lift
+from carl.report.lift import MEASURES, lift, overall
 
 Row = dict[str, Any]
 Report = dict[str, list[Row]]
@@ -26,9 +26,23 @@ HEALTH_DAYS = 90
 LIMITS = {"bounces": 0.05, "complaints": 0.001}
 _TOP_PRODUCTS = 10
 _VERDICTS = {"unsubscribes": "unsubscribe", "bounces": "hard_bounce", "complaints": "complaint"}
-_PAIRS = (Arm.CARL, Arm.HOLDOUT), (Arm.NEWSLETTER, Arm.HOLDOUT), (Arm.CARL, Arm.NEWSLETTER)
+_PAIRS = (
+    (Arm.CARL, Arm.HOLDOUT),
+    (Arm.NEWSLETTER, Arm.HOLDOUT),
+    (Arm.CARL, Arm.NEWSLETTER),
+    (Arm.VARIANT, Arm.CARL),
+    (Arm.VARIANT, Arm.HOLDOUT),
+)
+_RESPONSE = ("measure", "verdict", "compared", "compared_with", "rate", "rate_against", "extra", "low", "high")
 _WEEKLY = ["sent", "visitors", "conversions", "click_orders", "click_revenue", "orders", "revenue"]
 _ITEM_SUMS = ["shown", "clicks", "purchases", "revenue"]
+
+
+class Ahead(NamedTuple):
+    due: list[Row]  # The mails that fall due in each coming week.
+    reasons: list[Row]  # How many customers get no mail today for each reason.
+    mailable: int  # Customers who have ordered, and may be mailed.
+    overdue: int  # Customers who have been due for days, and have no mail planned.
 
 
 def outcomes(mails: pd.DataFrame, clicks: pd.DataFrame, notices: pd.DataFrame, last_closed: date) -> pd.DataFrame:
@@ -72,9 +86,23 @@ def _arm(arm: Arm, sums: Mapping[Any, Any], tracked: bool) -> Row:
     }
 
 
-def lifts(mails: pd.DataFrame) -> list[Row]:
-    found = (lift(mails, *pair, measure) for pair in _PAIRS for measure in ("orders", "revenue"))
-    return [asdict(one) for one in found if one]
+def lifts(participants: pd.DataFrame, customers: int) -> list[Row]:
+    rows = []
+    for pair in _PAIRS:
+        both = [found for measure in MEASURES if (found := lift(participants, *pair, measure, customers))]
+        rows += [asdict(found) | {"overall": overall({one.verdict for one in both})} for found in both]
+    return rows
+
+
+def variant_responses(participants: pd.DataFrame, mails: pd.DataFrame, tracked: bool) -> list[Row]:
+    """How many more of the variant's participants visited or unsubscribed. Both show sooner than sales do."""
+    measures = ["visitors", "unsubscribes"] if tracked else ["unsubscribes"]
+    periods = participants[["person", "opens", "closes"]].reset_index(names="first_mail")
+    answered = mails.loc[mails[measures].any(axis="columns"), ["person", "planned_on", *measures]].merge(periods)
+    within = answered[answered["planned_on"].between(answered["opens"], answered["closes"], inclusive="left")]
+    responses = within.groupby("first_mail")[measures].any().reindex(participants.index, fill_value=False)
+    found = (lift(participants.join(responses.astype(int)), Arm.VARIANT, Arm.CARL, measure) for measure in measures)
+    return [{name: value for name, value in asdict(one).items() if name in _RESPONSE} for one in found if one]
 
 
 def weeks(mails: pd.DataFrame, today: date) -> list[Row]:
@@ -137,21 +165,31 @@ def states(mails: pd.DataFrame) -> list[Row]:
     return [{"state": state, "mails": int(counts.get(state, 0))} for state in State]
 
 
-def ahead(
-    outlooks: Iterable[pd.DataFrame], phrase: Callable[[Reason], str], today: date
-) -> tuple[list[Row], list[Row]]:
-    """The mails that fall due in each coming week, and how many customers get no mail today for each reason."""
-    due, reasons = Counter[int](), Counter[Reason]()
+def ahead(outlooks: Iterable[pd.DataFrame], phrase: Callable[[Reason], str], today: date, overdue_on: date) -> Ahead:
+    due, reasons, mailable, overdue = Counter[int](), Counter[Reason](), 0, 0
     for customers in outlooks:
         coming = customers.loc[
-            customers["reason"].isin([Reason.DUE, Reason.NOT_DUE]) & (customers["arm"] != Arm.HOLDOUT), "send_on"
+            customers["reason"].isin([Reason.DUE, Reason.NOT_DUE, Reason.CLOSED_DAY])
+            & (customers["arm"] != Arm.HOLDOUT),
+            "send_on",
         ]
         due.update(((pd.to_datetime(coming) - pd.Timestamp(today)).dt.days.clip(lower=0) // 7).tolist())
         reasons.update(reason for reason in customers["reason"].tolist() if reason != Reason.DUE)
-    return (
+        mailable += int((customers["barred"].isna() & customers["last_order_on"].notna()).sum())
+        due_now = customers["reason"].isin([Reason.DUE, Reason.CLOSED_DAY])
+        overdue += int((due_now & (customers["send_on"] <= pd.Timestamp(overdue_on))).sum())
+    return Ahead(
         [{"week": today + timedelta(weeks=week), "mails": due[week]} for week in range(WEEKS_AHEAD)],
         [{"reason": phrase(reason), "customers": count} for reason, count in reasons.most_common()],
+        mailable,
+        overdue,
     )
+
+
+def currencies(lines: Mapping[str, int], stated: str | None) -> tuple[str | None, list[Row]]:
+    """The currency of revenue, and the others. It is the shop's, or else the one that most order lines name."""
+    main = stated or max(sorted(lines), key=lines.__getitem__, default=None)
+    return main, [{"kind": other, "lines": count} for other, count in sorted(lines.items()) if other != main]
 
 
 def freshness(refreshed: Mapping[str, date], today: date) -> list[Row]:

@@ -1,110 +1,184 @@
-"""The figures in a shop owner's words."""
+"""What the mails add, and what needs attention, in a shop owner's words."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
-
-from babel.numbers import format_compact_currency, format_currency
+from functools import partial
 
 from carl.core.records import Arm
-from carl.report.lift import Conclusion
+from carl.report.alarms import alarms
+from carl.report.formats import counted, money, number, percent
+from carl.report.lift import Conclusion, overall
 from carl.report.tables import Report, Row
+from carl.report.trouble import Trouble
 
 ARMS = {Arm.CARL: "Carl", Arm.VARIANT: "Variant", Arm.NEWSLETTER: "Newsletter", Arm.HOLDOUT: "No mail"}
-_UNKNOWN = "–"
+_PROVEN = (Conclusion.MORE, Conclusion.LESS)
 
 
 @dataclass(frozen=True)
 class Answer:
-    """What Carl earned, as far as anyone can tell."""
+    """What one arm earned over another, as far as anyone can tell."""
 
     headline: str
     detail: str
-    verdict: Conclusion | None = None
+    verdict: Conclusion | None = None  # None if nothing is compared, and for a gain while mail is in trouble.
 
 
-def number(value: float | None, digits: int = 0) -> str:
-    return _UNKNOWN if value is None else f"{value:z,.{digits}f}".replace("-", "−")
+@dataclass(frozen=True)
+class _Sides:
+    """What the sentences call the two arms."""
+
+    subject: str
+    own: str
+    other: str
+    too_few: str
+    evenly: str  # How to give the two arms the same share.
 
 
-def percent(value: float | None, digits: int = 1) -> str:
-    return _UNKNOWN if value is None else f"{number(100 * value, digits)}%"
+_CARL = _Sides(
+    "Carl",
+    "with Carl's mails",
+    "without",
+    "The numbers are too small to tell what Carl adds",
+    "Holding out half of them (experiment.holdout)",
+)
+_VARIANT = _Sides(
+    "The variant",
+    "with the variant",
+    "with the usual mails",
+    "The numbers are too small to tell whether the variant sells more",
+    "Splitting them evenly between the two (experiment.variant)",
+)
 
 
-def money(value: float | None, currency: str) -> str:
-    if value is None:
-        return _UNKNOWN
-    if abs(value) >= 1e6:  # So that a large shop's tables fit a phone.
-        return format_compact_currency(value, currency, locale="en", fraction_digits=2).replace("-", "−")
-    return format_currency(round(value), currency, "¤#,##0;−¤#,##0", locale="en", currency_digits=False)
+def headline(report: Report) -> str:
+    """The one line that matters most."""
+    return next((alarm.headline for alarm in alarms(report)), answer(report).headline)
 
 
-def day(value: date | None) -> str:
-    return "never" if value is None else f"{value.day} {value:%b %Y}"
-
-
-def ago(days: int | None) -> str:
-    return {None: "never", 0: "today", 1: "yesterday"}.get(days, f"{days} days ago")
-
-
-def over_holdout(report: Report) -> dict[str, Row]:
-    """Carl's lift by measure. Empty if there has been no holdout."""
-    return {row["measure"]: row for row in report["lift"] if (row["arm"], row["against"]) == (Arm.CARL, Arm.HOLDOUT)}
+def lifts(report: Report, arm: Arm = Arm.CARL, against: Arm = Arm.HOLDOUT) -> dict[str, Row]:
+    """By measure. Empty if the two arms never ran side by side."""
+    return {row["measure"]: row for row in report["lift"] if (row["arm"], row["against"]) == (arm, against)}
 
 
 def answer(report: Report) -> Answer:
-    about, lifts = report["about"][0], over_holdout(report)
+    """Carl against the holdout."""
     if not report["arms"]:
         return Answer(
             "No mail has gone out in this period", "Results appear here once Carl sends. Rehearsals do not count."
         )
-    if not lifts:
-        return Answer(
-            "What Carl adds is not being measured",
-            "Carl mails people who were about to order anyway, so their orders flatter it. To see what the mails add, "
-            "hold some customers out: set CARL_EXPERIMENT__HOLDOUT to 0.1 for one in ten.",
-        )
-    orders, revenue = lifts["orders"], lifts["revenue"]
-    count = number(_roughly(orders))
-    worth = f", worth {money(_roughly(revenue), about['currency'])}" * (revenue["verdict"] == Conclusion.MORE)
-    headlines = {
-        Conclusion.MORE: f"Carl brought about {count} extra orders{worth}",
-        Conclusion.LESS: f"Mailed customers placed about {count} fewer orders",
-        Conclusion.ALIKE: "Carl's mails made no clear difference to orders",
-        Conclusion.TOO_FEW: "The numbers are too small to tell what Carl adds",
-    }
-    return Answer(headlines[orders["verdict"]], " ".join(_details(orders, revenue, about)), orders["verdict"])
+    if found := lifts(report):
+        return _answer(report, found["orders"], found["revenue"], _CARL)
+    return Answer(
+        "What Carl adds is not being measured",
+        "Carl mails people who were about to order anyway, so their orders flatter it. To see what the mails add, "
+        "hold some customers out: set experiment.holdout to 0.1 for one in ten.",
+    )
+
+
+def variant_answer(report: Report) -> Answer | None:
+    """The variant against the main arm."""
+    found = lifts(report, Arm.VARIANT, Arm.CARL)
+    return _answer(report, found["orders"], found["revenue"], _VARIANT) if found else None
+
+
+def warnings(report: Report) -> Iterator[str]:
+    """Everything that the owner should act on, the most pressing first."""
+    yield from (f"{alarm.headline}. {alarm.detail}" for alarm in alarms(report))
+    yield from notes(report)
+
+
+def notes(report: Report) -> Iterator[str]:
+    """The warnings that are no delivery trouble."""
+    troubles = {row["kind"] for row in report["trouble"]}
+    if (problem := report["about"][0]["mails_wait_because"]) and Trouble.HELD not in troubles:
+        yield f"Mails wait for data: {problem}."
+    for row in report["health"]:
+        if row["over_limit"] and row["kind"] not in troubles:
+            yield (
+                f"{row['kind'].capitalize()} are at {percent(row['rate'], 2)}. "
+                f"Relays review or pause a sender from {percent(row['limit'])}."
+            )
+    if others := [f"{counted(row['lines'], 'order line')} in {row['kind']}" for row in report["other_currencies"]]:
+        yield f"Revenue is in {report['about'][0]['currency']}, and leaves out {' and '.join(others)}."
+
+
+def _answer(report: Report, orders: Row, revenue: Row, sides: _Sides) -> Answer:
+    about, verdict = report["about"][0], overall({orders["verdict"], revenue["verdict"]})
+    detail = [*_figures(orders, revenue, about, sides)]
+    if verdict == Conclusion.TOO_FEW:
+        detail += _way_forward(orders if orders["more_needed"] else revenue, about["customers"], sides)
+    if report["trouble"]:
+        detail.append("Customers whose mail did not go count as mailed.")
+    in_doubt = verdict == Conclusion.MORE and report["trouble"]
+    return Answer(_finding(orders, revenue, about["currency"], sides), " ".join(detail), None if in_doubt else verdict)
+
+
+def _finding(orders: Row, revenue: Row, currency: str | None, sides: _Sides) -> str:
+    count, worth = number(_roughly(orders)), money(_roughly(revenue), currency)
+    match orders["verdict"], revenue["verdict"]:
+        case Conclusion.MORE, Conclusion.MORE:
+            found = f"brought about {count} extra orders, worth {worth}"
+        case Conclusion.MORE, Conclusion.LESS:
+            found = f"lost about {worth} of revenue, despite about {count} extra orders"
+        case Conclusion.MORE, _:
+            found = f"brought about {count} extra orders"
+        case Conclusion.LESS, Conclusion.MORE:
+            found = f"brought about {worth} of extra revenue, from about {count} fewer orders"
+        case Conclusion.LESS, Conclusion.LESS:
+            found = f"led to about {count} fewer orders, and lost about {worth}"
+        case Conclusion.LESS, _:
+            found = f"led to about {count} fewer orders"
+        case _, Conclusion.MORE:
+            found = f"brought about {worth} of extra revenue"
+        case _, Conclusion.LESS:
+            found = f"lost about {worth} of revenue"
+        case Conclusion.ALIKE, Conclusion.ALIKE:
+            found = "made no clear difference to orders or revenue"
+        case Conclusion.ALIKE, _:
+            found = "made no clear difference to orders, and revenue is too uneven to tell"
+        case _:
+            return sides.too_few
+    return f"{sides.subject} {found}"
 
 
 def _roughly(lift: Row) -> float:
     return float(f"{abs(lift['extra'] or 0):.2g}")
 
 
-def _details(orders: Row, revenue: Row, about: Row) -> Iterator[str]:
-    window = f"{about['window_days']} days"
+def _figures(orders: Row, revenue: Row, about: Row, sides: _Sides) -> Iterator[str]:
+    amount = partial(money, currency=about["currency"])
     if orders["extra"] is None:
-        yield f"A customer counts once {window} have passed since their mail fell due."
+        yield f"A customer counts once {about['window_days']} days have passed since their first mail fell due."
     else:
         yield (
-            f"In the {window} after a mail fell due, every 100 customers placed {number(100 * orders['rate'])} orders "
-            f"with Carl's mail and {number(100 * orders['rate_against'])} without."
+            f"Since their first mail fell due, every 100 customers placed {number(100 * orders['rate'])} orders "
+            f"{sides.own} and {number(100 * orders['rate_against'])} {sides.other}."
         )
-        yield f"Allowing for chance, the mails added {number(orders['low'])} to {number(orders['high'])} orders."
+        low, high = number(orders["low"]), number(orders["high"])
+        yield f"Allowing for chance, the difference in all is {low} to {high} orders."
     if revenue["extra"] is not None:
-        low, high = (money(revenue[end], about["currency"]) for end in ("low", "high"))
-        doubt = ", so a gain in revenue is not proven" * (revenue["low"] <= 0 < orders["low"])
-        yield f"In revenue they added {low} to {high}{doubt}."
-    if orders["more_needed"]:
-        yield f"It takes about {number(orders['more_needed'])} more customers to tell."
-
-
-def warnings(report: Report) -> Iterator[str]:
-    """What the owner should act on."""
-    for row in report["health"]:
-        if row["over_limit"]:
+        doubt = orders["verdict"] == Conclusion.MORE and revenue["verdict"] not in _PROVEN
+        ending = ", so a gain in revenue is not proven." if doubt else "."
+        yield f"In revenue it is {amount(revenue['low'])} to {amount(revenue['high'])}{ending}"
+        if revenue["above_cap"] >= 0.005:
             yield (
-                f"{row['kind'].capitalize()} are at {percent(row['rate'], 2)}. "
-                f"Relays review or pause a sender from {percent(row['limit'])}."
+                f"So that a few big buyers cannot decide this, nobody counts for more than {amount(revenue['cap'])}, "
+                f"which leaves out {percent(revenue['above_cap'], 0)} of revenue."
             )
-    if problem := report["about"][0]["mails_wait_because"]:
-        yield f"Mails wait for data: {problem}."
+
+
+def _way_forward(lift: Row, customers: int, sides: _Sides) -> Iterator[str]:
+    if lift["within_reach"]:
+        yield f"It takes about {number(lift['more_needed'])} more customers to tell."
+        return
+    yield f"With {counted(customers, 'customer')} to mail, only a large change can show."
+    now, at_best = lift["detectable"], lift["detectable_at_best"]
+    if now:
+        yield f"So far, that is one of about {percent(now, 0)} in {lift['measure']}."
+    if at_best < min(1, 0.8 * (now or 2)):
+        yield f"{sides.evenly} would show one of about {percent(at_best, 0)}, once all have fallen due."
+    yield (
+        "Every further order sharpens the figures, so let it run. Meanwhile, go by visits and orders after a click, "
+        "and by `carl backtest`."
+    )

@@ -14,9 +14,13 @@ from carl.store.queries import rows
 
 
 def mails(db: Connection, since: date) -> pd.DataFrame:
-    """One row an assignment, by mail_id. `person` numbers the addresses."""
+    """One row an assignment, by mail_id. `person` numbers the addresses. Experiments reach back further."""
     found = frame(db, "report.list-mails", since=since).astype({"arm": "category", "state": "category"})
     return found.set_index("mail_id").sort_index()
+
+
+def last_planned_on(db: Connection) -> date | None:
+    return rows(db, "report.find-last-planned-day").scalar()
 
 
 def reached_customers(db: Connection, since: date) -> list[str]:
@@ -36,9 +40,28 @@ def notices(db: Connection, since: date) -> pd.DataFrame:
     return frame(db, "report.list-notices", since=since)
 
 
-def lines(db: Connection, customer_ids: Sequence[str], since: date, before: date) -> pd.DataFrame:
+def deliveries(db: Connection, since: date, today: date, too_late: str) -> pd.DataFrame:
+    """The mails that should have gone by today, counted. `too_late` is the reason that an expired mail has."""
+    return frame(db, "report.count-deliveries", since=since, today=today, too_late=too_late)
+
+
+def currencies(db: Connection, since: date) -> dict[str, int]:
+    """How many order lines name each."""
+    return {row.currency: row.lines for row in rows(db, "report.count-currencies", since=midnight(since))}
+
+
+def lines(db: Connection, customer_ids: Sequence[str], since: date, before: date, currency: str | None) -> pd.DataFrame:
     """Purchases and returns. A line with no price has the catalogue's."""
-    return frame(db, "report.list-lines", customer_ids=customer_ids, since=midnight(since), before=midnight(before))
+    span = {"since": midnight(since), "before": midnight(before)}
+    return frame(db, "report.list-lines", customer_ids=customer_ids, currency=currency, **span)
+
+
+def orders(
+    db: Connection, customer_ids: Sequence[str], since: date, before: date, currency: str | None
+) -> pd.DataFrame:
+    """Each order's time and revenue, before returns."""
+    span = {"since": midnight(since), "before": midnight(before)}
+    return frame(db, "report.list-orders", customer_ids=customer_ids, currency=currency, **span)
 
 
 def items(db: Connection, first: int, last: int) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from carl.jobs.feedback.report import mail_report, render
 from carl.jobs.feedback.results import gather
 from carl.store import history, mails
 from carl.store.tables import campaign, feedback
+from tests.support.campaign import sending
 from tests.support.relay import Relay
 from tests.support.shop import add_customers, add_events, add_orders, add_products, at, configured
 
@@ -44,7 +45,9 @@ def add_mail(workspace, customer_id, day="2026-03-01", clicks=(), verdicts=(), *
 
 def campaign_in_vienna(workspace):
     """Ann visits and buys, Bob orders unprompted, Cat's mail bounces, Dan is held out, and Eve's is a rehearsal."""
-    workspace = at(configured(workspace, shop={"timezone": "Europe/Vienna", "name": "Cups & <Co>"}), NOW)
+    workspace = at(
+        configured(workspace, shop={"timezone": "Europe/Vienna", "name": "Cups & <Co>", "currency": "EUR"}), NOW
+    )
     add_products(
         workspace,
         {"product_id": "cup-s", "parent_id": "cup", "title": "=Cup <script>alert(1)</script>"},
@@ -148,6 +151,34 @@ def test_a_shop_on_its_first_day_is_told_what_cannot_be_known(sqlite_workspace, 
     assert headline in render(workspace, report)
 
 
+def test_lines_in_another_currency_add_no_revenue_and_the_report_says_so(workspace):
+    shop = campaign_in_vienna(workspace)
+    add_orders(shop, ("bob", "medal", "2026-03-12T12:00", {"unit_price": 1500, "currency": "JPY"}))
+    add_orders(shop, ("bob", "medal", "2026-03-13T12:00", {"unit_price": 7, "currency": "EUR"}))
+    report = gather(shop)
+    assert (report["arms"][0]["orders"], report["arms"][0]["revenue"]) == (5, 87)
+    assert "Revenue is in EUR, and leaves out 1 order line in JPY." in render(shop, report)
+
+
+def test_no_currency_is_made_up(sqlite_workspace):
+    shop = at(sqlite_workspace, NOW)
+    add_mail(shop, "ann")
+    add_orders(shop, ("ann", "cup", "2026-03-02T12:00", {"unit_price": 1234}))
+    html = render(shop, gather(shop))
+    assert "<td>1,234</td>" in html
+    assert not {"€", "$"} & set(html)
+    add_orders(shop, ("ann", "cup", "2026-03-03T12:00", {"currency": "GBP"}))
+    assert "£1,244" in render(shop, gather(shop))
+
+
+@pytest.mark.parametrize("words", [["r.pdf"], ["r.PDF", "--format", "html"], ["r.xlsx"]])
+def test_a_file_is_never_given_an_ending_that_belies_it(shop, tmp_path, monkeypatch, words):
+    monkeypatch.setenv("CARL_HOME", str(shop.home))
+    done = CliRunner().invoke(app, ["report", "--output", str(tmp_path / words[0]), *words[1:]])
+    assert "Carl writes no" in str(done.exception) + done.output
+    assert not (tmp_path / words[0]).exists()
+
+
 def test_a_broken_template_is_named(shop):
     (shop.home / "templates" / "report").mkdir(parents=True)
     (shop.home / "templates" / "report" / "results.html").write_text("{{ nonsense }}")
@@ -176,8 +207,8 @@ def test_the_command_gives_the_same_figures_in_every_format(shop, tmp_path, monk
 
 def test_the_report_is_mailed_to_each_owner_with_the_page_attached(shop):
     with Relay() as relay:
-        mail = {"url": relay.url, "sender": "Cups <news@shop.example>"}
-        counts = mail_report(configured(shop, mail=mail, report={"to": "a@shop.example; Bo <b@büro.example>"}))
+        shop = configured(sending(shop, relay.url, sender="Cups <news@shop.example>"), shop={"name": "Cups & <Co>"})
+        counts = mail_report(configured(shop, report={"to": "a@shop.example; Bo <b@büro.example>"}))
     assert counts == {"sent": 2, "rehearsed": 0}
     assert list(relay.recipients) == ["a@shop.example", "b@xn--bro-hoa.example"]
     message = relay.received[0].message

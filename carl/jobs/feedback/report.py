@@ -18,7 +18,7 @@ from carl.jobs.feedback.results import gather
 from carl.jobs.workspace import Workspace
 from carl.report.page import page, summary
 from carl.report.tables import Report
-from carl.report.wording import answer
+from carl.report.wording import headline
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def mail_report(workspace: Workspace) -> dict[str, int]:
 def _envelope(workspace: Workspace, report: Report, html: str, sender: str, recipient: str) -> Envelope:
     message = EmailMessage(_SEVEN_BIT.clone(utf8=not (sender + recipient).isascii()))
     message["From"], message["To"] = f"Carl <{sender}>", recipient
-    message["Subject"] = f"{one_line(workspace.settings.shop.name) or 'Your shop'}: {answer(report).headline}"
+    message["Subject"] = f"{one_line(workspace.settings.shop.name) or 'Your shop'}: {headline(report)}"
     message["Date"] = format_datetime(workspace.now())
     message["Message-ID"] = make_msgid(domain=sender.rpartition("@")[2])
     message["Auto-Submitted"] = "auto-generated"

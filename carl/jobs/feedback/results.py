@@ -1,82 +1,128 @@
 """Gather the report's figures. Histories and mails' contents are read a block at a time."""
 
 from datetime import date, timedelta
+from functools import partial
 
 import pandas as pd
 from sqlalchemy import Connection
 
 from carl.core import progress
+from carl.core.delivery import State
+from carl.core.reasons import Reason
+from carl.jobs.campaign.hold import HoldKind, data_problem, hold
 from carl.jobs.campaign.plan import outlook
-from carl.jobs.campaign.send import data_problem
 from carl.jobs.workspace import Workspace
+from carl.plan.calendar import SendingDays
 from carl.plan.wording import phrase
-from carl.report import credit, tables
+from carl.report import credit, participants, tables, trouble, variant
 from carl.report.tables import Report, Row
-from carl.store import history, results
+from carl.store import history, queue, results
 from carl.store.imports.sources import refreshed
 
 
 def gather(workspace: Workspace) -> Report:
-    today = workspace.today()
-    due, reasons = tables.ahead(outlook(workspace, today), phrase, today)
-    with workspace.reading() as db:
-        zone = workspace.settings.shop.timezone
-        refreshed_on = {kind: moment.astimezone(zone).date() for kind, moment in refreshed(db).items()}
-        # A window is closed only once all of its orders can have been imported.
-        return _past(workspace, db, known_until=min(today, refreshed_on.get("orders", today))) | {
-            "due": due,
-            "reasons": reasons,
-            "freshness": tables.freshness(refreshed_on, today),
-            "models": tables.models(results.latest_models(db, today), today),
-        }
-
-
-def _past(workspace: Workspace, db: Connection, known_until: date) -> Report:
     settings, today = workspace.settings, workspace.today()
-    since, window = today - timedelta(settings.report.period_days), timedelta(settings.report.window_days)
-    clicks, families = results.clicks(db, since), results.families(db)
+    since, days = today - timedelta(settings.report.period_days), SendingDays(settings.calendar)
+    overdue_on = days.open_before(days.open_before(today))  # A mail of that day has missed two runs.
+    ahead = tables.ahead(outlook(workspace, today), partial(phrase, timing=settings.timing), today, overdue_on)
+    with workspace.reading() as db:
+        refreshed_on = {
+            kind: moment.astimezone(settings.shop.timezone).date() for kind, moment in refreshed(db).items()
+        }
+        # A window is closed only once all of its orders can have been imported.
+        past = _past(workspace, db, since, min(today, refreshed_on.get("orders", today)), ahead.mailable)
+        troubles = [
+            *_held(workspace, db),
+            *trouble.idle(results.last_planned_on(db), ahead.overdue, today),
+            *trouble.undelivered(_deliveries(workspace, db, since), today, overdue_on, settings.report.period_days),
+            *trouble.over_limit(past["health"], tables.HEALTH_DAYS),
+        ]
+        return (
+            {"trouble": troubles}
+            | past
+            | {
+                "due": ahead.due,
+                "reasons": ahead.reasons,
+                "freshness": tables.freshness(refreshed_on, today),
+                "models": tables.models(results.latest_models(db, today), today),
+            }
+        )
+
+
+def _held(workspace: Workspace, db: Connection) -> list[Row]:
+    """A closed day is as the shop wants it, and so is rehearsing."""
+    found = hold(workspace)
+    if not found or found.kind in (HoldKind.NO_RELAY, HoldKind.CLOSED_DAY):
+        return []
+    days = (workspace.now() - found.since).days if found.since else None
+    return [trouble.row(trouble.Trouble.HELD, queue.count_waiting(db), days=days, cause=found.sentence)]
+
+
+def _deliveries(workspace: Workspace, db: Connection, since: date) -> pd.DataFrame:
+    counts = results.deliveries(db, since, workspace.today(), too_late=phrase(Reason.TOO_LATE))
+    unapproved = (counts["state"] == State.QUEUED) & ~counts["approved"] & workspace.settings.mail.approval
+    return counts.assign(reason=counts["reason"].mask(unapproved, "waiting for approval"))
+
+
+def _past(workspace: Workspace, db: Connection, since: date, known_until: date, customers: int) -> Report:
+    settings, today = workspace.settings, workspace.today()
+    window, families = timedelta(settings.report.window_days), results.families(db)
+    currency, others = tables.currencies(results.currencies(db, since), settings.shop.currency)
+    clicks, mails = results.clicks(db, since), results.mails(db, since)
     clicks["clicked_at"] = clicks["clicked_at"].dt.tz_convert(settings.shop.timezone).dt.tz_localize(None)
     tracked = settings.links.track_clicks or not clicks.empty
-    mails, bought = _responses(db, clicks, since, today, window)
+    enrolled = participants.enrol(mails, since, known_until, window)
+    mails = mails[mails["planned_on"] >= pd.Timestamp(since)]
+    responses, spending, bought = _credit(db, clicks, enrolled, since, today, window, currency)
+    mails, enrolled = _with_sums(mails, responses), _with_sums(enrolled, spending)
     mails = tables.outcomes(mails, clicks, results.notices(db, since), last_closed=known_until - window)
     items = _items(db, mails["arm"], clicks, bought, families)
     progress.step("Comparing the arms")
+    responded = tables.variant_responses(enrolled, mails, tracked)
+    about = {
+        "shop": settings.shop.name,
+        "note": settings.report.note,
+        "since": mails["planned_on"].min().date() if len(mails) else since,
+        "until": today,
+        "window_days": settings.report.window_days,
+        "currency": currency,
+        "clicks_tracked": tracked,
+        "mails_wait_because": data_problem(workspace),
+        "customers": customers,
+        "variant": variant.differences(settings) if responded else None,
+    }
     return {
-        "about": [_about(workspace, mails["planned_on"].min().date() if len(mails) else since, tracked)],
-        "lift": tables.lifts(mails),
+        "about": [about],
+        "lift": tables.lifts(enrolled, customers),
+        "variant": responded,
         "arms": tables.arms(mails, tracked),
         "weeks": tables.weeks(mails, today),
         "sections": tables.sections(items),
         "products": tables.top_products(items, families),
         "health": tables.health(mails, today),
         "states": tables.states(mails),
+        "other_currencies": others,
     }
 
 
-def _about(workspace: Workspace, since: date, tracked: bool) -> Row:
-    return {
-        "shop": workspace.settings.shop.name,
-        "note": workspace.settings.report.note,
-        "since": since,
-        "until": workspace.today(),
-        "window_days": workspace.settings.report.window_days,
-        "currency": workspace.settings.shop.currency,
-        "clicks_tracked": tracked,
-        "mails_wait_because": data_problem(workspace),
-    }
-
-
-def _responses(
-    db: Connection, clicks: pd.DataFrame, since: date, today: date, window: timedelta
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The mails with their orders, revenue and sessions, and the purchases that followed a click."""
-    customer_ids, tomorrow = results.reached_customers(db, since), today + timedelta(days=1)
-    sums, bought = [], []
+def _credit(
+    db: Connection,
+    clicks: pd.DataFrame,
+    enrolled: pd.DataFrame,
+    since: date,
+    today: date,
+    window: timedelta,
+    currency: str | None,
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """What followed each mail, what each participant spent, and the purchases that followed a click."""
+    first = min(since, enrolled["planned_on"].min().date()) if len(enrolled) else since
+    customer_ids, tomorrow = results.reached_customers(db, first), today + timedelta(days=1)
+    periods, responses, spending, bought = enrolled[["first_due_on", "opens", "closes"]].reset_index(), [], [], []
     for number, block in enumerate(history.blocks(customer_ids)):
         progress.step(f"Crediting orders to mails: {number * history.BLOCK:,} of {len(customer_ids):,} customers")
-        reach = results.reach(db, block, since)
+        reach = results.reach(db, block, first)
         clicked = reach.merge(clicks, on="mail_id")
-        purchases = credit.net_purchases(results.lines(db, block, since, tomorrow))
+        purchases = credit.net_purchases(results.lines(db, block, since, tomorrow, currency))
         converted = credit.after_a_click(purchases, clicked, window)
         events = history.events(db, clicked["customer_id"].unique().tolist(), since, tomorrow)
         parts = [
@@ -84,10 +130,25 @@ def _responses(
             credit.totals(converted).add_prefix("click_"),
             credit.sessions(clicked, events),
         ]
-        sums.append(pd.concat(parts, axis="columns").astype(float))
+        responses.append(pd.concat(parts, axis="columns").astype(float))
         bought.append(converted[["mail_id", "product_id", "revenue"]])
-    mails, total = results.mails(db, since), pd.concat(sums).groupby(level=0).sum()
-    return mails.join(total.reindex(mails.index, fill_value=0)), pd.concat(bought)
+        taking_part = reach.merge(periods, on="mail_id")
+        spending.append(
+            participants.spending(taking_part, purchases, _earlier_orders(db, taking_part, today, currency))
+        )
+    return pd.concat(responses), pd.concat(spending), pd.concat(bought)
+
+
+def _earlier_orders(db: Connection, taking_part: pd.DataFrame, today: date, currency: str | None) -> pd.DataFrame:
+    first, last = taking_part["first_due_on"].agg(["min", "max"]).dt.date if len(taking_part) else (today, today)
+    return results.orders(
+        db, taking_part["customer_id"].unique().tolist(), first - participants.LOOK_BACK, last, currency
+    )
+
+
+def _with_sums(rows: pd.DataFrame, figures: pd.DataFrame) -> pd.DataFrame:
+    """Records that share an address may lie in different blocks, so a mail can have several rows of figures."""
+    return rows.join(figures.groupby(level=0).sum().reindex(rows.index, fill_value=0))
 
 
 def _items(

@@ -1,0 +1,61 @@
+"""Delivery trouble in a shop owner's words: what is wrong, and what to do."""
+
+from dataclasses import dataclass
+
+from carl.report.formats import counted, number, percent
+from carl.report.tables import LIMITS, Report, Row
+from carl.report.trouble import Trouble
+
+_WORDS = {
+    Trouble.HELD: ("Carl is not sending", "{cause} {lasting} In the queue: {counted}."),
+    Trouble.IDLE: (
+        "Carl has planned no mail for {days} days",
+        "{mails} customers are overdue. Check that the daily run still starts, in Airflow or cron.",
+    ),
+    Trouble.STUCK: (
+        "{counted} stuck in the queue",
+        "{among} {cause} `carl status --state queued` lists them, and `carl doctor` checks the set-up.",
+    ),
+    Trouble.REFUSED: (
+        "The relay refused {share} of the mails",
+        "{among} {cause} `carl status --state failed` lists them.",
+    ),
+    Trouble.EXPIRED: (
+        "{share} of the mails waited too long, and never went",
+        "{among} Check that Carl runs daily, that mail.daily_limit is high enough, and that mails get approved.",
+    ),
+    Trouble.UNKNOWN: (
+        "{share} of the mails may not have gone",
+        "{among} The relay's last reply was lost. Look for them in its log; `carl status --state unknown` lists them.",
+    ),
+    Trouble.BOUNCES: ("Bounces are at {rate}", "{among} Relays review or pause a sender from {limit}."),
+    Trouble.COMPLAINTS: ("Complaints are at {rate}", "{among} Relays review or pause a sender from {limit}."),
+}
+
+
+@dataclass(frozen=True)
+class Alarm:
+    headline: str
+    detail: str
+
+
+def alarms(report: Report) -> list[Alarm]:
+    return [_alarm(row) for row in report["trouble"]]
+
+
+def _alarm(row: Row) -> Alarm:
+    share, cause = row["of"] and row["mails"] / row["of"], (row["cause"] or "").rstrip(".")
+    if cause:
+        cause = f"{cause[0].upper()}{cause[1:]}." if row["kind"] == Trouble.HELD else f"The commonest reason: {cause}."
+    values = {
+        "mails": number(row["mails"]),
+        "counted": counted(row["mails"], "mail"),
+        "days": row["days"],
+        "share": percent(share, 0),
+        "rate": percent(share, 2),
+        "limit": percent(LIMITS.get(row["kind"])),
+        "among": f"That is {number(row['mails'])} of {number(row['of'])} in the last {row['days']} days.",
+        "cause": cause,
+        "lasting": f"It has been so for {counted(row['days'], 'day')}." if row["days"] else "",
+    }
+    return Alarm(*(" ".join(words.format(**values).split()) for words in _WORDS[row["kind"]]))
