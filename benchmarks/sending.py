@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from email.message import EmailMessage
 from email.utils import format_datetime
+from itertools import islice
 from urllib.parse import urlsplit
 
 from benchmarks import slow_relay
@@ -15,8 +16,9 @@ from benchmarks.harness import Bench, Row, timed
 from carl.compose.content import Content
 from carl.compose.templates import Templates
 from carl.jobs.campaign.send import send
+from carl.jobs.campaign.stock import Stock
 from carl.jobs.workspace import Workspace
-from carl.store import catalogue, queue
+from carl.store import queue
 from tests.support.campaign import PRODUCTS, fill_queue, sending
 from tests.support.services import free_port, running
 
@@ -41,14 +43,14 @@ def measure(bench: Bench) -> Iterator[Row]:
 def plain_loop(workspace: Workspace, url: str, count: int):
     """The same mails from the same templates, with their data already in memory."""
     with workspace.reading() as db:
-        waiting = queue.next_mails(db, count, workspace.now(), None)
-        products = catalogue.shown_products(db, ["old", *PRODUCTS])
+        waiting = list(islice(queue.rehearsable(db, workspace.today(), None), count))
+        (stock := Stock(workspace.settings.rules)).read(db, ["old", *PRODUCTS])
     content, templates = Content(workspace.settings, workspace.home), Templates(workspace.home)
 
     def loop() -> None:
         with smtplib.SMTP("127.0.0.1", urlsplit(url).port, "bench") as smtp:
             for one in waiting:
-                values, message = content.values(one.mail, products), EmailMessage()
+                values, message = content.values(one.mail, stock.products, workspace.now()), EmailMessage()
                 message["From"], message["To"] = workspace.settings.mail.sender, one.mail.email
                 message["Subject"] = templates.render("mail/subject.txt", values).strip()
                 message["Date"] = format_datetime(workspace.now())

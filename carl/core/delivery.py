@@ -49,8 +49,8 @@ class Shared:
     """What a sender learns of the others, and of the operator, in each round."""
 
     pace: Pace
-    claimed: int  # Running totals over all senders.
-    accepted: int
+    sequence: int  # Falls only when the database is restored.
+    accepted: int  # Mails that the relay has taken, from all senders.
     halted: bool
     catalogue_version: int | None
 

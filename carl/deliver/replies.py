@@ -48,12 +48,13 @@ def refusal(command: str, code: int, text: str, envelope: Envelope | None = None
     if any(provider.blames_account(reply) for provider in PROVIDERS.values()):
         return Outcome(Result.BLOCKED, f"the relay blocks this shop's mail: {reply}")
     words, verdict = plain_words(reply), diagnose(reply)
-    addressed = _quotes(text, envelope and envelope.recipient) or bool(_RECIPIENT.search(text.lower()))
+    addressed = bool(envelope and _quotes(text, envelope.recipient))
+    hinted = bool(_RECIPIENT.search(text.lower()))
     # Postfix holds back its verdict on the sender until RCPT, so the command alone does not tell.
-    ours = command == "MAIL" or names_sender(reply) or _ACCOUNT.search(words)
-    if not _quotes(text, envelope and envelope.recipient):
-        ours = ours or _quotes(text, envelope and envelope.sender) or (not addressed and _SOME_ACCOUNT.search(words))
-    theirs = not ours and (addressed or verdict in (Verdict.HARD_BOUNCE, Verdict.MAILBOX_FULL))
+    surely_ours = command == "MAIL" or names_sender(reply) or _ACCOUNT.search(words)
+    seems_ours = (envelope and _quotes(text, envelope.sender)) or (_SOME_ACCOUNT.search(words) and not hinted)
+    ours = bool(surely_ours or (seems_ours and not addressed))
+    theirs = not ours and (addressed or hinted or verdict in (Verdict.HARD_BOUNCE, Verdict.MAILBOX_FULL))
     # RFC 5321, 4.5.3.1.10: a 552 for too many recipients is to be taken as temporary.
     if code // 100 != 5 or (code == 552 and re.search(r"5\.5\.3|too many recipients", words)):
         if _TOO_MANY_CONNECTIONS.search(words) and not theirs:
@@ -66,5 +67,5 @@ def refusal(command: str, code: int, text: str, envelope: Envelope | None = None
     return Outcome(Result.REFUSED, reply, theirs, verdict == Verdict.HARD_BOUNCE)
 
 
-def _quotes(text: str, address: str | None) -> bool:
-    return bool(address and re.search(rf"(?<![\w.+-]){re.escape(address)}(?![\w-])", text, re.IGNORECASE))
+def _quotes(text: str, address: str) -> bool:
+    return bool(re.search(rf"(?<![\w.+-]){re.escape(address)}(?![\w-])", text, re.IGNORECASE))

@@ -12,6 +12,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from carl.core.errors import CarlError
 from carl.feedback.reports import LONGEST_REPORT
+from carl.settings.feedback import BounceSettings, OAuthSettings
 from carl.settings.group import is_loopback
 
 _TIMEOUT_SECONDS = 60
@@ -55,12 +56,12 @@ class Folder:
 
 
 @contextmanager
-def open_folder(url: str, ca_file: Path | None) -> Iterator[Folder]:
+def open_folder(url: str, settings: BounceSettings) -> Iterator[Folder]:
     parts = urlsplit(url)
     folder = unquote(parts.path.strip("/")) or "INBOX"
     try:
-        with _connect(parts, ssl.create_default_context(cafile=ca_file)) as client:
-            _log_in(client, unquote(parts.username or ""), unquote(parts.password or ""))
+        with _connect(parts, ssl.create_default_context(cafile=settings.ca_file)) as client:
+            _log_in(client, unquote(parts.username or ""), unquote(parts.password or ""), settings.oauth)
             if not folder.isascii() or client.select(f'"{folder}"', readonly=True)[0] != "OK":
                 raise CarlError(f"The bounce mailbox at {parts.hostname} has no folder {folder}.")
             validity = int(client.response("UIDVALIDITY")[1][0] or 0)
@@ -78,14 +79,34 @@ def _connect(url: SplitResult, tls: ssl.SSLContext) -> imaplib.IMAP4:
     return client
 
 
-def _log_in(client: imaplib.IMAP4, user: str, password: str) -> None:
+def _log_in(client: imaplib.IMAP4, user: str, password: str, oauth: OAuthSettings | None) -> None:
     try:
-        if "AUTH=PLAIN" in client.capabilities:  # LOGIN takes only ASCII.
+        if oauth:
+            # A server that refuses the token sends its reason as a challenge, and wants an empty answer to it.
+            login = f"user={user}\1auth=Bearer {_access_token(oauth)}\1\1".encode()
+            client.authenticate("XOAUTH2", lambda challenge: b"" if challenge else login)
+        elif "AUTH=PLAIN" in client.capabilities:  # LOGIN takes only ASCII.
             client.authenticate("PLAIN", lambda _: f"\0{user}\0{password}".encode())
         else:
             client.login(user, password)
     except (imaplib.IMAP4.error, UnicodeError):  # The server's answer may quote the password.
-        raise CarlError(f"The bounce mailbox refused the login of {user}; check CARL_BOUNCES__URL.") from None
+        remedy = "the app's permissions" if oauth else "CARL_BOUNCES__URL (Microsoft 365 needs bounces.oauth)"
+        raise CarlError(f"The bounce mailbox refused the login of {user}; check {remedy}.") from None
+
+
+def _access_token(oauth: OAuthSettings) -> str:
+    import httpx  # Slow to import, and few shops need it here.
+
+    form = {"grant_type": "client_credentials", "scope": oauth.scope}
+    form |= {"client_id": oauth.client_id, "client_secret": oauth.client_secret.get_secret_value()}
+    try:
+        answer = httpx.post(oauth.token_url, data=form, timeout=_TIMEOUT_SECONDS).json()
+    except (httpx.HTTPError, ValueError) as error:
+        raise CarlError(f"Carl got no answer in JSON from {oauth.token_url}: {error}.") from None
+    if not isinstance(answer, dict) or "access_token" not in answer:
+        why = answer.get("error") if isinstance(answer, dict) else None
+        raise CarlError(f"{oauth.token_url} gave no token ({why or 'no reason'}); check the settings in bounces.oauth.")
+    return str(answer["access_token"])
 
 
 def _ok(response: tuple[str, list[Any]]) -> list[Any]:

@@ -10,6 +10,7 @@ class Verdict(StrEnum):
     HARD_BOUNCE = "hard_bounce"
     COMPLAINT = "complaint"
     UNSUBSCRIBE = "unsubscribe"
+    RELAY_SUPPRESSED = "relay_suppressed"  # The relay has the address on a list of its own, and drops its mail.
     SOFT_BOUNCE = "soft_bounce"
     MAILBOX_FULL = "mailbox_full"
     BLOCKED = "blocked"
@@ -22,6 +23,7 @@ SUPPRESSES = {
     Verdict.HARD_BOUNCE: Suppression.BOUNCED,
     Verdict.COMPLAINT: Suppression.COMPLAINED,
     Verdict.UNSUBSCRIBE: Suppression.UNSUBSCRIBED,
+    Verdict.RELAY_SUPPRESSED: Suppression.LISTED,
 }
 
 
@@ -31,6 +33,7 @@ class Notice:
     references: tuple[str, ...] = ()  # What may name the mail: its key, its unsubscribe token or the relay's id.
     recipients: tuple[str, ...] = ()  # The address keys that the report is about.
     raw: str | None = None
+    by_address: bool = False  # A relay's own word on an address, which needs to name no mail.
 
     def verdict_for(self, address: str) -> Verdict:
         """A mail that was forwarded to a dead mailbox says nothing against the address that Carl wrote to."""

@@ -12,16 +12,17 @@ def _code(pattern: str) -> str:
 
 
 _NOT = r"(?: not|n't|nt)"
-_WHO = r"(?:user|recipient|rcpt|mailbox|mail ?box|account|address|addressee|alias|e-?mail|person|local[ -]part)"
+_WHO = r"(?:user|recipient|rcpt|mail ?box|account|address|addressee|alias|person|local[ -]part)"
 _WHERE = r"(?:domain|host)"
-_NAMED = r"(?: (?:name|id|address|account|mailbox))?(?:[ :(\[]+[\w@.+-]*[@\d][\w@.+-]*[)\]]?)*[ :]*"
+_AT = r"(?: name| id)?[ :@()\[\].]*"  # An address may stand here.
+_NAMED = r"(?:[ :]+\S{1,64}){0,2}?[ :]*"  # Or any name.
 
 # Said of any failure, by Postfix, IronPort, Microsoft 365 and Sendmail.
 STOCK = any_of(
     r"recipient address rejected:(?! access denied)",
     r"5\.1\.0 - unknown address error",
     r"unknown address error",
-    r"5\.1\.351 remote server returned unknown recipient or mailbox unavailable ->",
+    r"5\.1\.351 remote server returned unknown recipient or mailbox unavailable -",
     r"no valid recipients?",
 )
 
@@ -30,10 +31,10 @@ SENDER = any_of(
     r"\bsender(?:'s)? (?:(?:e-?mail )?address|domain|host|ip|verif|identity|signature|call(?:out|back))",
     r"\bsender[ @]+(?:is |was )?(?:rejected|denied|refused|unknown|invalid|blocked|not |throttled|rate)",
     r"(?:invalid|unknown|bad|unverified|unauthenticated|unauthori[sz]ed|unroutable|blocked|of(?: the)?) sender",
-    r"\b(?:mail from|from|return|envelope|reverse)[ -](?:address|domain|path|sender|header)",
+    r"\b(?:from|return|envelope|reverse)[ -](?:address|domain|path|sender|header)|\bin mail from",
     r"(?:reply to|after(?: pipelined)?) (?:mail from|[eh][eh]lo|initial connection)|refused to talk to me",
     r"\bclient (?:host|ip)|\b(?:helo|ehlo)\b.{0,30}(?:reject|invalid|requir|name|not)|(?:invalid|bad) (?:helo|ehlo)",
-    r"\b(?:your|sending|source|connecting) (?:mail ?)?(?:ip|host|hostname|server|mta|network)\b",
+    r"\b(?:your|sending|source|connecting) (?:mail ?)?(?:ip|host|hostname|server|mta|network|account)\b",
     r"reverse (?:dns|hostname|lookup)|\brdns\b|\bptr\b|\b(?:dnsbl|rbl|spamhaus|spamcop)\b|blocked using",
     r"\bip\b.{0,40}(?:listed|list\b|blocked|banned|reputation)",
     r"relay(?:ing)?(?: access)? (?:is )?(?:denied|prohibited|not (?:permitted|allowed))|(?:not|unable to|n't) relay",
@@ -74,19 +75,20 @@ DEAD = any_of(
     rf"\b(?:unknown|no such|invalid|illegal|unroute?able) (?:mail |recipient |destination )?{_WHERE}",
     r"\b(?:invalid|illegal|bad) (?:final delivery |local |destination )?(?:user|recipient|rcpt|mailbox|alias)(?!s)",
     rf"\b(?:{_WHO}|{_WHERE}){_NAMED}(?:is |was )?(?:unknown|not (?:found|known|recogni[sz]ed|listed|registered))",
-    rf"\b(?:{_WHO}|{_WHERE})\b(?:(?! may | might ).){{0,50}}(?:(?:does|do|did|is){_NOT}|no longer) exist",
+    rf"\b(?:{_WHO}|{_WHERE}|e-?mail)\b(?:(?! may | might ).){{0,50}}(?:(?:does|do|did|is){_NOT}|no longer) exist",
     rf"\b(?:{_WHO}|{_WHERE}){_NAMED}(?:not exist|(?:could|can|was){_NOT}(?: be)? (?:found|located))",
     rf"@ (?:does{_NOT} exist|(?:was |is )?not found|is unknown)|(?:could|can){_NOT} (?:find|locate) (?:\w+ )?{_WHO}",
-    rf"\b{_WHO}\b.{{0,40}}\b(?:disabled|deactivated|discontinued|inactive|deleted|terminated|closed)\b",
-    rf"\b{_WHO}{_NAMED}(?:is |has |has been |was )?(?:expired|suspended|cancell?ed|retired|moved)",
+    rf"\b{_WHO}\b.{{0,40}}\b(?:disabled|deactivated|discontinued|inactive)\b",
+    rf"\b{_WHO}{_AT}(?:is |has |has been |was )?(?:expired|suspended|cancell?ed|closed|deleted|moved)",
     rf"\b{_WHO}\b.{{0,30}}no longer (?:on |in use|valid|active|available|accept|here|with|employed|works)",
-    rf"\bno {_WHO} (?:here|by th|found|with th|named|exists)|nobody here|not our customer",
-    rf"\bnot a (?:registered|valid|known|local) (?:\w+ )?{_WHO}|\b{_WHO}{_NAMED}is (?:not valid|invalid)",
-    rf"does{_NOT} have an? \S+ account",
+    rf"\bno {_WHO} (?:here|by th|found|with th|named|exists)|nobody here|not our customer|validrcptto",
+    rf"\b(?:not a|no) (?:registered|valid|known|local) (?:\w+ )?{_WHO}|not (?:a )?user of",
+    rf"\b{_WHO}{_AT}is (?:not valid|invalid)",
+    rf"does{_NOT} have an? (?:\S+ )?account|(?:no such|unknown|non-?existent) e-?mail",
     r"recip(?:ient)?notfound|(?:user|mailbox)[_-]?(?:unknown|not[_-]?found)|nosuchuser",
     r"not (?:listed|found) in (?:the )?(?:domino directory|public name|directory)",
     r"unroute?able address|couldn't find (?:any host|a mail exchanger)|mx records point to non-?existent",
-    rf"indicated no smtp service|\b{_WHERE}[ @]*does{_NOT} (?:accept|receive) (?:e-?)?mail(?! from)",
+    rf"indicated no smtp service|(?:{_WHERE}|@) *does{_NOT} (?:accept|receive) (?:e-?)?mail(?! from)",
     # German, French, Spanish and Portuguese, Italian, Dutch, Swedish, Polish, Russian, Japanese, Chinese, Korean.
     r"(?:benutzer|empf(?:ä|ae)nger|postfach|adresse).{0,40}(?:unbekannt|existiert nicht|nicht gefunden)",
     r"unbekannter? (?:benutzer|empf|adresse)|nicht im domino.verzeichnis",
@@ -118,6 +120,6 @@ OTHER_CODE = any_of(
 
 PROBABLY_DEAD = any_of(
     _code(r"5\.2\.1|5\.4\.4"),
-    rf"\b{_WHO}{_NAMED}(?:is )?(?:unavailable|not available|not local|invalid)|invalid (?:e-?mail )?address",
+    rf"\b{_WHO}{_AT}(?:is )?(?:unavailable|not available|not local|invalid)|invalid (?:e-?mail )?address|bad address",
     r"undeliverable address|(?:unable to|can ?not|could not) (?:verify|validate) (?:the )?(?:recipient|user)",
 )

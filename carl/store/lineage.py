@@ -1,7 +1,7 @@
 """Is this the one live database, or a restored or copied one, which may not know of every mail that has gone?
 
 Two signs tell. The database records its place: a copy, or a restore into a new file or table, is somewhere else.
-And senders keep the number of tries in marks outside the database: one that was put back in place shows fewer.
+And its sequence number is also kept in marks outside it: one that was put back in place is behind its marks.
 """
 
 import os
@@ -28,8 +28,6 @@ class Standing(StrEnum):
 
 @dataclass(frozen=True)
 class Marks:
-    """One file in the workspace, and one in the user's state folder for when the whole workspace is restored."""
-
     files: tuple[Path, ...]
 
     def read(self) -> int:
@@ -39,7 +37,7 @@ class Marks:
                 counts.append(int(file.read_bytes()))
         return max(counts)
 
-    def write(self, claimed: int) -> None:
+    def write(self, sequence: int) -> None:
         """A folder that cannot be written to, as in some containers, goes without its mark."""
         for file in self.files:
             with suppress(OSError):
@@ -48,26 +46,31 @@ class Marks:
                     file.touch()
                 # Overwritten at a fixed width, so that no reader and no crash finds it empty.
                 with file.open("r+b", buffering=0) as mark:
-                    mark.write(b"%020d\n" % claimed)
+                    mark.write(b"%020d\n" % sequence)
 
 
 def marks(db: Connection, home: Path) -> Marks:
     lineage = "\0".join(db.execute(select(installation.c.salt, installation.c.generation)).one())
+    return Marks(outside_files(home, lineage))
+
+
+def outside_files(home: Path, key: str) -> tuple[Path, Path]:
+    """One file in the workspace, and one in the user's state folder for when the whole workspace is restored."""
     state = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"))  # noqa: PTH111
-    return Marks((home / "marks" / _name(lineage), state / "carl" / _name(f"{lineage}\0{home.resolve()}")))
+    return home / "marks" / _name(key), state / "carl" / _name(f"{key}\0{home.resolve()}")
 
 
 def standing(db: Connection, home: Path) -> Standing:
     stored, place = db.execute(select(installation.c.standing, installation.c.place)).one()
-    if stored == Standing.LIVE and (place not in (None, _place(db)) or lost_tries(db, home)):
+    if stored == Standing.LIVE and (place not in (None, _place(db)) or lost_changes(db, home)):
         return Standing.UNCONFIRMED
     return Standing(stored)
 
 
-def lost_tries(db: Connection, home: Path) -> int:
-    """How many more tries this machine has seen than the database knows of."""
+def lost_changes(db: Connection, home: Path) -> int:
+    """How many more tries and unsubscribes this machine has seen than the database knows of."""
     marked = marks(db, home).read()  # First, because a sender that runs meanwhile raises the database's number first.
-    return max(marked - _claimed(db), 0)
+    return max(marked - _sequence(db), 0)
 
 
 def may_lack_mails(db: Connection, home: Path) -> bool:
@@ -89,6 +92,14 @@ def note_run(db: Connection, day: date) -> None:
     db.execute(update(installation).values(live_on=day))
 
 
+def advance(db: Connection, home: Path) -> int:
+    """The next sequence number. A doubt is recorded first, since a higher number could hide it."""
+    if standing(db, home) == Standing.UNCONFIRMED:
+        set_standing(db, Standing.UNCONFIRMED)
+    db.execute(update(installation).values(sequence=installation.c.sequence + 1))
+    return _sequence(db)
+
+
 def set_standing(db: Connection, value: Standing) -> None:
     db.execute(update(installation).values(standing=value))
 
@@ -96,12 +107,12 @@ def set_standing(db: Connection, value: Standing) -> None:
 def make_live(db: Connection, home: Path) -> None:
     """Start a new generation, to which no machine's old marks apply."""
     old = marks(db, home)
-    old.write(max(old.read(), _claimed(db) + 1))  # So that a second restore of the same backup is noticed too.
+    old.write(max(old.read(), _sequence(db) + 1))  # So that a second restore of the same backup is noticed too.
     db.execute(update(installation).values(standing=Standing.LIVE, place=_place(db), generation=secrets.token_hex(8)))
 
 
-def _claimed(db: Connection) -> int:
-    return int(db.execute(select(installation.c.claimed)).scalar_one())
+def _sequence(db: Connection) -> int:
+    return int(db.execute(select(installation.c.sequence)).scalar_one())
 
 
 def _place(db: Connection) -> str:

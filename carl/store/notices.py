@@ -4,24 +4,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection, select
 
+from carl.store import tokens
 from carl.store.database import insert
 from carl.store.queries import rows
 from carl.store.tables.feedback import mailboxes, notices
+from carl.store.tables.shop import customers
 
 _LONGEST_PAYLOAD = 64_000
 
 
 @dataclass(frozen=True, slots=True)
 class SentMail:
-    mail_id: int
+    mail_id: int | None  # None for a mail that is not in the database.
     address: str
     present_address: str | None  # The customer's address today.
     language: str | None
-    key: str
-    unsubscribe_token: str
-    relay_reply: str | None
+    key: str | None = None
+    unsubscribe_token: str | None = None
+    relay_reply: str | None = None
 
     @property
     def addresses(self) -> list[str]:
@@ -33,6 +35,22 @@ def named_mails(db: Connection, references: Sequence[str], addresses: Sequence[s
     """The mails with one of these keys, unsubscribe tokens or addresses, latest first."""
     storable = [reference for reference in references if reference.isprintable()]
     return [SentMail(*row) for row in rows(db, "feedback.list-named-mails", references=storable, addresses=addresses)]
+
+
+def lost_mail(db: Connection, token: str) -> SentMail | None:
+    """What can still be known of a mail that a restore has lost, from its unsubscribe token."""
+    customer_id = tokens.find_customer(db, token)
+    return None if customer_id is None else _stand_in(db, customers.c.customer_id == customer_id)
+
+
+def any_mail(db: Connection, addresses: Sequence[str]) -> SentMail | None:
+    """The latest mail to one of the addresses, or a stand-in if a customer there has had none."""
+    return next(iter(named_mails(db, (), addresses)), None) or _stand_in(db, customers.c.address.in_(addresses))
+
+
+def _stand_in(db: Connection, whose: ColumnElement[bool]) -> SentMail | None:
+    found = db.execute(select(*customers.c["address", "language"]).where(whose).limit(1)).first()
+    return SentMail(None, found.address, found.address, found.language) if found and found.address else None
 
 
 def add(db: Connection, mail_id: int, verdict: str, now: datetime, raw: str | None = None) -> bool:

@@ -17,7 +17,7 @@ from carl.store.tables.shop import order_lines, refreshes
 
 _VERSION = select(refreshes.c.version).where(refreshes.c.kind == "products").scalar_subquery()
 _HALTED = installation.c.paused_at.is_not(None) | (installation.c.standing != Standing.LIVE)
-_LOCK = select(*installation.c["ready_at", "counted_on", "counted", "claimed", "accepted"], _HALTED, _VERSION)
+_LOCK = select(*installation.c["ready_at", "counted_on", "counted", "sequence", "accepted"], _HALTED, _VERSION)
 _LOCK = _LOCK.with_for_update(of=installation)
 _SHARE = update(installation)
 _CLAIM = (
@@ -39,7 +39,7 @@ def lock_queue(db: Connection) -> Shared:
 def share(db: Connection, before: Shared, after: Shared) -> None:
     if after != before:
         going = {"stopped_at": None, "stop_reason": None} if after.accepted > before.accepted else {}
-        db.execute(_SHARE, {**vars(after.pace), "claimed": after.claimed, "accepted": after.accepted, **going})
+        db.execute(_SHARE, {**vars(after.pace), "sequence": after.sequence, "accepted": after.accepted, **going})
 
 
 def count_mailed(db: Connection, day: date) -> int:
@@ -171,7 +171,8 @@ def _among(customer_ids: Collection[str] | None) -> dict[str, Any]:
 
 def _waiting(row: Row[*tuple[Any, ...]]) -> QueuedMail:
     items = tuple(map(Item.of, row.items))
-    tokens = row.click_token, row.unsubscribe_token
-    mail = Mail(row.key, row.customer_id, row.email, row.name, row.language, items, *tokens, arm=Arm(row.arm))
+    tokens, person = (row.click_token, row.unsubscribe_token), (row.customer_id, row.email, row.name, row.language)
+    mail = Mail(row.key, *person, items, *tokens, row.first_name, Arm(row.arm))
     facts = row.expected_on, row.address, row.present_address, row.barred, row.address_mailed_on, row.next_order_on
-    return QueuedMail(row.mail_id, row.attempts, mail, *facts, row.planned_on, row.send_on, tried_at=row.tried_at)
+    days = row.planned_on, row.send_on
+    return QueuedMail(row.mail_id, row.attempts, mail, *facts, *days, row.attributes, row.tried_at)

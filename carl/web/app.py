@@ -34,7 +34,7 @@ def create_app(workspace: Workspace) -> Starlette:
     leave = partial(unsubscribe, workspace, pages, writers)
     routes: list[BaseRoute] = [
         Route("/c/{link:path}", clicks.redirect),
-        Route("/u/{token}", leave, methods=["GET", "POST"], max_body_size=_LARGEST_FORM),
+        Route("/u/{token:path}", leave, methods=["GET", "POST"], max_body_size=_LARGEST_FORM),
         Route("/webhooks/{relay}", partial(webhook, workspace, writers), methods=["POST"]),
         Route("/health", partial(_health, workspace)),
         *tracking.routes(workspace),

@@ -15,6 +15,7 @@ from carl.jobs.workspace import Workspace
 from carl.store.clicks import Click, Link
 from carl.store.database import outlasting_restarts
 from carl.web.batches import Batches
+from carl.web.pages import link_part
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ class Clicks:
         self._records = Batches(self._record)
 
     async def redirect(self, request: Request) -> Response:
-        if not (parts := _LINK.fullmatch(request.path_params["link"])):
+        if not (parts := _LINK.fullmatch(link_part(request, "link"))):
             raise HTTPException(404)
         link = Link(parts[1], int(parts[2]))
         if not (url := (await asyncio.shield(self._lookups.add(link))).get(link)):

@@ -1,11 +1,15 @@
 """The pages that recipients see, in the shop's look and their own language."""
 
+import time
+from contextlib import suppress
+
 from starlette.requests import Request
-from starlette.responses import HTMLResponse
+from starlette.responses import HTMLResponse, Response
 
 from carl.compose.brand import brand
 from carl.compose.language import Languages
 from carl.compose.templates import Templates
+from carl.core.errors import CarlError
 from carl.jobs.workspace import Workspace
 
 # A page's URL holds its token, so it is neither cached nor passed on, and no script runs beside it.
@@ -16,15 +20,31 @@ _HEADERS = {
     "x-content-type-options": "nosniff",
     "content-security-policy": "script-src 'none'; object-src 'none'; form-action 'self'; frame-ancestors 'none'",
 }
+_REFRESH_SECONDS = 5
 _ACTIONS = {"ask": "unsubscribe", "unsubscribed": "undo", "resubscribed": "unsubscribe"}
+
+
+def link_part(request: Request, name: str) -> str:
+    """A part of the path, without the punctuation that a mail program or a person took for the link's end."""
+    return str(request.path_params[name]).rstrip(".,;:!?)]}>'\"/ ")
 
 
 class Pages:
     def __init__(self, workspace: Workspace) -> None:
-        self._shop = workspace.settings.shop
-        self._languages = Languages(workspace.home, self._shop.language, workspace.settings.words)
-        self._templates = Templates(workspace.home)
+        self._workspace, self._refreshed = workspace, time.monotonic()
+        self._templates, self._languages = Templates(workspace.home), _languages(workspace)
         self._html("ask", None, "")  # A broken override stops the start, not somebody's unsubscribe.
+
+    def refresh(self) -> None:
+        """Take up the name, look and words that have been saved since. Wrong ones leave the pages as they are."""
+        if time.monotonic() - self._refreshed > _REFRESH_SECONDS:
+            self._refreshed = time.monotonic()
+            with suppress(CarlError):
+                if (workspace := self._workspace.refreshed()) is not self._workspace:
+                    self._workspace, self._languages = workspace, _languages(workspace)
+
+    def redirect(self, location: str) -> Response:
+        return Response(status_code=303, headers={"location": location, **_HEADERS})
 
     def show(
         self, page: str, request: Request, *, language: str | None = None, address: str = "", status: int = 200
@@ -35,7 +55,7 @@ class Pages:
 
     def _html(self, page: str, wanted: str | None, address: str) -> str:
         language = self._languages.choose(wanted)
-        shop, action = brand(self._shop, language), _ACTIONS.get(page)
+        shop, action = brand(self._workspace.settings.shop, language), _ACTIONS.get(page)
         values = {
             "page": page,
             "shop": shop,
@@ -47,6 +67,10 @@ class Pages:
             "button": action and language.say(f"{page}.button"),
         }
         return self._templates.render("pages/page.html", values)
+
+
+def _languages(workspace: Workspace) -> Languages:
+    return Languages(workspace.home, workspace.settings.shop.language, workspace.settings.words)
 
 
 def _masked(address: str) -> str:

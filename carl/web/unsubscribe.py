@@ -9,25 +9,33 @@ from carl.compose.links import PREVIEW_TOKEN
 from carl.core.consent import Suppression
 from carl.jobs.feedback import links
 from carl.jobs.workspace import Workspace
-from carl.web.pages import Pages
+from carl.web.pages import Pages, link_part
 
 
 async def unsubscribe(workspace: Workspace, pages: Pages, writers: CapacityLimiter, request: Request) -> Response:
-    """RFC 8058: any POST unsubscribes, whatever its encoding, with no cookie and no redirect."""
-    token = request.path_params["token"]
+    """Any POST but the page's undo unsubscribes, whatever its encoding, and with no cookie."""
+    token, asked = link_part(request, "token"), request.query_params
+    await to_thread.run_sync(pages.refresh)
     if token == PREVIEW_TOKEN:
         return pages.show("preview", request)
-    await request.body()  # One past the size limit is refused before anything changes.
-    undo = request.method == "POST" and request.query_params.get("do") == "undo"
+    body = await request.body()  # One past the size limit is refused before anything changes.
+    one_click = b"One-Click" in body
+    undo = asked.get("do") == "undo" and not one_click
     if request.method == "POST":
         change = links.undo_unsubscribe if undo else links.unsubscribe
         await to_thread.run_sync(change, workspace, token, limiter=writers)
     if not (found := await to_thread.run_sync(links.subscription, workspace, token)):
         raise HTTPException(404)
-    return pages.show(_page(found.causes, undo), request, language=found.language, address=found.address)
+    # The page's own forms are sent on to a GET, so that back and reload repeat nothing. RFC 8058 forbids a redirect.
+    if request.method == "POST" and "do" in asked and not one_click:
+        return pages.redirect(f"?done={'undo' if undo else 'unsubscribe'}")
+    page = _page(found.causes, undone=asked.get("done") == "undo")
+    return pages.show(page, request, language=found.language, address=found.address)
 
 
 def _page(causes: set[str], undone: bool) -> str:
+    if Suppression.UNSUBSCRIBED in causes:
+        return "unsubscribed"
     if undone:
         return "blocked" if causes else "resubscribed"
-    return "unsubscribed" if Suppression.UNSUBSCRIBED in causes else "ask"
+    return "ask"

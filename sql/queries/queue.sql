@@ -11,7 +11,8 @@ SELECT count(*) FROM mails WHERE mailed_on = :day AND state IN ('sending', 'sent
 -- types: present_address=text, next_order_on=date
 SELECT m.mail_id, m.attempts, m.tried_at, m.rehearsal, m.planned_on, m.send_on, m.expected_on, m.approved, m.key,
        m.customer_id, m.address, m.arm, m.items, m.click_token, m.unsubscribe_token,
-       r.email, r.name, r.language, r.address AS present_address, r.barred, r.address_mailed_on,
+       r.email, r.name, r.first_name, r.language, r.attributes, r.address AS present_address, r.barred,
+       r.address_mailed_on,
        (SELECT date(l.ordered_at) FROM order_lines l
         WHERE l.customer_id = m.customer_id AND l.ordered_at > m.last_order_on AND date(l.ordered_at) > m.last_order_on
           AND {is-purchase}

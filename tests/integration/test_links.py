@@ -126,7 +126,9 @@ def test_undo_lifts_only_the_unsubscribe(workspace):
         for cause in others:
             suppressions.add(db, [ben.address], cause, workspace.now())
     links.unsubscribe(workspace, ben.unsubscribe_token)
-    assert "stay switched off" in ask(workspace, "POST", f"/u/{ben.unsubscribe_token}?do=undo").text
+    assert (
+        "stay switched off" in ask(workspace, "POST", f"/u/{ben.unsubscribe_token}?do=undo", follow_redirects=True).text
+    )
     assert (suppressed(workspace), verdicts(workspace)) == ([(ben.address, cause) for cause in others], [])
 
 

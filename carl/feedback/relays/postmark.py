@@ -1,5 +1,6 @@
 """Postmark."""
 
+import re
 from typing import Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
@@ -13,12 +14,14 @@ _TYPES = {
     "SpamComplaint": Verdict.COMPLAINT,
     "Unsubscribe": Verdict.UNSUBSCRIBE,
     "ManualSuppression": Verdict.UNSUBSCRIBE,
+    "ManuallyDeactivated": Verdict.RELAY_SUPPRESSED,
     "Transient": Verdict.DELAYED,
     "AutoResponder": Verdict.AUTO_REPLY,
     "Blocked": Verdict.BLOCKED,
     "DMARCPolicy": Verdict.BLOCKED,
     "SpamNotification": Verdict.BLOCKED,  # A filter's doing, not the recipient's.
 }
+_OTHER_ERROR = re.compile(r"ErrorCode\W{1,4}(?!406\b)\d")  # 406 is an inactive recipient.
 
 
 class _PostmarkEvent(BaseModel):
@@ -30,6 +33,8 @@ class _PostmarkEvent(BaseModel):
     metadata: dict[str, Any] | None = None
     type: str = ""
     details: str | None = None
+    description: str | None = None
+    content: str | None = None
     suppress_sending: bool = False
     suppression_reason: str | None = None
 
@@ -39,7 +44,9 @@ def read_event(payload: str) -> list[Notice]:
     keys = [str(value) for name, value in (event.metadata or {}).items() if name.lower() == "carl-mail"]
     verdict = _verdict(event)
     references = tuple(filter(None, [*keys, event.message_id]))
-    return [Notice(verdict, references, addresses_in(event.recipient), payload)] if verdict else []
+    # A manual suppression has no MessageID, and a mail that Postmark refused to send may have no metadata.
+    by_address = event.record_type == "SubscriptionChange" or verdict == Verdict.RELAY_SUPPRESSED
+    return [Notice(verdict, references, addresses_in(event.recipient), payload, by_address)] if verdict else []
 
 
 def _verdict(event: _PostmarkEvent) -> Verdict | None:
@@ -49,6 +56,11 @@ def _verdict(event: _PostmarkEvent) -> Verdict | None:
         return Verdict.COMPLAINT
     if event.record_type != "Bounce":
         return None
+    if (
+        event.type == "SMTPApiError"
+    ):  # Postmark takes every mail over SMTP, and reports in this way that it dropped one.
+        other_error = _OTHER_ERROR.search(f"{event.details} {event.description} {event.content}")
+        return Verdict.SOFT_BOUNCE if other_error else Verdict.RELAY_SUPPRESSED
     if event.type in ("HardBounce", "BadEmailAddress"):
         return diagnose_permanent(event.details or "")
     return _TYPES.get(event.type) or diagnose_transient(event.details or "")

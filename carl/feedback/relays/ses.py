@@ -84,10 +84,10 @@ def read_event(payload: str) -> list[Notice]:
 
 
 def _verdict(bounce: _Bounce, recipient: _Recipient) -> Verdict:
-    reply = f"{recipient.status or ''} {recipient.diagnostic_code or ''}"
+    reply = recipient.diagnostic_code or "", recipient.status or ""
     if bounce.bounce_type == "Permanent":
-        return diagnose_permanent(reply)
-    return _TRANSIENT.get(bounce.bounce_sub_type) or diagnose_transient(reply)
+        return diagnose_permanent(*reply)
+    return _TRANSIENT.get(bounce.bounce_sub_type) or diagnose_transient(*reply)
 
 
 PROVIDER = Provider(

@@ -96,7 +96,8 @@ def _tidy(workspace: Workspace, awaited: str | None = None) -> Counter[str]:
 
 def _rehearse(workspace: Workspace, as_of: date | None, scope: Scope) -> Counter[str]:
     """The same checks as real sending, but no mail changes its state."""
-    composer, stock, counts = Composer(workspace.settings, workspace.home), Stock(), Counter[str]()
+    composer, stock = Composer(workspace.settings, workspace.home), Stock(workspace.settings.rules)
+    counts = Counter[str]()
     with workspace.reading() as db:
         day = as_of or mails.rehearsed_day(db) or workspace.today()
         orders_before = day if as_of or day != workspace.today() else day + timedelta(days=1)

@@ -75,7 +75,7 @@ class Sender:
 
     def _use(self, workspace: Workspace) -> None:
         self._workspace, self._settings = workspace, within_limits(workspace.settings.mail)
-        self._composer, self._stock = Composer(workspace.settings, workspace.home), Stock()
+        self._composer, self._stock = Composer(workspace.settings, workspace.home), Stock(workspace.settings.rules)
 
     @outlasting_restarts
     def _review(self) -> None:
@@ -94,7 +94,7 @@ class Sender:
         self._finished, self.breaker.failed = [], []
         self._allowance -= len(batch.claimed)
         if batch.claimed:  # After the commit and before the relay, so that a mark is never ahead of the database.
-            self._marks.write(self._shared.claimed)
+            self._marks.write(self._shared.sequence)
         for waiting in batch.claimed:
             compose = partial(self._composer.compose, waiting.mail, self._stock.products, self._workspace.now())
             self._pool.start(waiting, compose)
@@ -126,8 +126,8 @@ class Sender:
     def _round(self) -> tuple[_Batch, Shared]:
         with transaction(self._db):
             stored = queue.lock_queue(self._db)
-            # A total that has fallen means that a backup was restored under this run.
-            self._halted |= stored.halted or stored.claimed < self._shared.claimed
+            # A sequence that has fallen means that a backup was restored under this run.
+            self._halted |= stored.halted or stored.sequence < self._shared.sequence
             day, clock = self._workspace.today(), time.time()
             pace = self._record(self._on_day(stored.pace, day), day, clock)
             going = not (self._halted or self.breaker.stop)
@@ -135,7 +135,7 @@ class Sender:
             shared = replace(
                 stored,
                 pace=pacing.after(pace, self._settings, clock, len(batch.claimed)),
-                claimed=stored.claimed + len(batch.claimed),
+                sequence=stored.sequence + len(batch.claimed),
                 accepted=stored.accepted + sum(outcome.result == Result.SENT for _, outcome in self._finished),
             )
             queue.share(self._db, stored, shared)

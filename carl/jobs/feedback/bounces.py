@@ -12,6 +12,7 @@ from carl.core import progress
 from carl.feedback.mailboxes import open_folder, read_path
 from carl.feedback.notices import SUPPRESSES, Notice, Verdict
 from carl.feedback.reports import read_report
+from carl.jobs.operations.restore import keep_outside
 from carl.jobs.workspace import Workspace
 from carl.store import notices, suppressions
 from carl.store.notices import SentMail
@@ -47,7 +48,7 @@ def _reports(workspace: Workspace, paths: Sequence[Path]) -> Iterator[tuple[str,
     for path in paths or ([workspace.home / settings.maildir.expanduser()] if settings.maildir else []):
         yield from read_path(path)
     if settings.url and not paths:
-        with open_folder(settings.url.get_secret_value(), settings.ca_file) as folder:
+        with open_folder(settings.url.get_secret_value(), settings) as folder:
             with workspace.reading() as db:
                 last_uid = notices.last_uid(db, folder.name)
             for uid, data in folder.mails_after(last_uid):
@@ -65,18 +66,22 @@ def _take(workspace: Workspace, notice: Notice) -> HandledNotice:
         return HandledNotice(notice.verdict, "unmatched")
     verdict, now = notice.verdict_for(mail.address), workspace.now()
     with workspace.writing() as db:
-        if not notices.add(db, mail.mail_id, verdict, now, notice.raw):
+        if mail.mail_id and not notices.add(db, mail.mail_id, verdict, now, notice.raw):
             return HandledNotice(verdict, "repeated", mail.address)
-        if verdict not in SUPPRESSES:
+        if not (cause := SUPPRESSES.get(verdict)):
             return HandledNotice(verdict, "noted", mail.address)
-        addresses = [mail.address] if verdict == Verdict.HARD_BOUNCE else mail.addresses
-        suppressions.add(db, addresses, SUPPRESSES[verdict], now, mail.mail_id)
-    return HandledNotice(verdict, "suppressed", mail.address)
+        said_no = verdict in (Verdict.COMPLAINT, Verdict.UNSUBSCRIBE)
+        added = suppressions.add(db, mail.addresses if said_no else [mail.address], cause, now, mail.mail_id)
+    if added and said_no:
+        keep_outside(workspace, mail.addresses, cause)
+    return HandledNotice(verdict, "suppressed" if added or mail.mail_id else "repeated", mail.address)
 
 
 def _match(db: Connection, notice: Notice) -> SentMail | None:
-    """An address alone is no match: anybody can write a report about one."""
+    """An address alone is no match, unless the relay vouches for it: anybody can write a report about one."""
     for mail in notices.named_mails(db, notice.references, notice.recipients):
         if {mail.key, mail.unsubscribe_token, *_RELAY_ID.findall(mail.relay_reply or "")} & set(notice.references):
             return mail
-    return None
+    if notice.by_address:
+        return notices.any_mail(db, notice.recipients)
+    return next(filter(None, (notices.lost_mail(db, reference) for reference in notice.references)), None)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from carl.compose.links import tagged, web_url
 from carl.core.consent import Suppression
 from carl.feedback.notices import Verdict
+from carl.jobs.operations.restore import keep_outside
 from carl.jobs.workspace import Workspace
-from carl.store import clicks, notices, suppressions
+from carl.store import clicks, lineage, notices, suppressions, tokens
 from carl.store.clicks import Click, Link
 from carl.store.notices import SentMail
 
@@ -20,11 +21,13 @@ class Subscription:
 
 
 def follow(workspace: Workspace, links: Sequence[Link]) -> dict[Link, str]:
-    """Where each known link leads: to its product or, if that has lost its URL, to the shop."""
+    """Where each link leads: to its product or, if that has lost its URL or a restore its mail, to the shop."""
+    shop = web_url(workspace.settings.shop.url)
     with workspace.reading() as db:
         targets = clicks.targets(db, links)
-    shop = web_url(workspace.settings.shop.url)
-    return {link: tagged(url, to.section) for link, to in targets.items() if (url := web_url(to.url) or shop)}
+        lost = [link for link in links if link not in targets and tokens.is_click_token(db, link.token)]
+        found = dict.fromkeys(lost, shop) if shop and lost and lineage.may_lack_mails(db, workspace.home) else {}
+    return found | {link: tagged(url, to.section) for link, to in targets.items() if (url := web_url(to.url) or shop)}
 
 
 def record_clicks(workspace: Workspace, new: Sequence[Click]) -> None:
@@ -40,20 +43,28 @@ def subscription(workspace: Workspace, token: str) -> Subscription | None:
 
 
 def unsubscribe(workspace: Workspace, token: str) -> None:
-    if mail := _mail(workspace, token):
-        with workspace.writing() as db:
-            if suppressions.add(db, mail.addresses, Suppression.UNSUBSCRIBED, workspace.now(), mail.mail_id):
-                notices.add(db, mail.mail_id, Verdict.UNSUBSCRIBE, workspace.now())
+    if not (mail := _mail(workspace, token)):
+        return
+    with workspace.writing() as db:
+        added = suppressions.add(db, mail.addresses, Suppression.UNSUBSCRIBED, workspace.now(), mail.mail_id)
+        if added and mail.mail_id:
+            notices.add(db, mail.mail_id, Verdict.UNSUBSCRIBE, workspace.now())
+    if added:
+        keep_outside(workspace, mail.addresses, Suppression.UNSUBSCRIBED)
 
 
 def undo_unsubscribe(workspace: Workspace, token: str) -> None:
-    if mail := _mail(workspace, token):
-        with workspace.writing() as db:
-            suppressions.lift(db, mail.address, Suppression.UNSUBSCRIBED, mail.mail_id)
-            mail_ids = [other.mail_id for other in notices.named_mails(db, (), [mail.address])]
-            notices.remove(db, mail_ids, Verdict.UNSUBSCRIBE)
+    if not (mail := _mail(workspace, token)):
+        return
+    with workspace.writing() as db:
+        suppressions.lift(db, mail.address, Suppression.UNSUBSCRIBED, mail.mail_id)
+        mail_ids = [other.mail_id for other in notices.named_mails(db, (), [mail.address]) if other.mail_id]
+        notices.remove(db, mail_ids, Verdict.UNSUBSCRIBE)
+        freed = [one for one in mail.addresses if Suppression.UNSUBSCRIBED not in suppressions.causes(db, one)]
+    keep_outside(workspace, freed, Suppression.UNSUBSCRIBED, undone=True)
 
 
 def _mail(workspace: Workspace, token: str) -> SentMail | None:
     with workspace.reading() as db:
-        return next((mail for mail in notices.named_mails(db, [token]) if mail.unsubscribe_token == token), None)
+        stored = (mail for mail in notices.named_mails(db, [token]) if mail.unsubscribe_token == token)
+        return next(stored, None) or notices.lost_mail(db, token)

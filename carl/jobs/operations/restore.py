@@ -1,17 +1,31 @@
-"""The operator's answer when a database has been restored, moved or copied."""
+"""Prepare for a restore, and take the operator's word on a database that has been restored, moved or copied."""
 
-from datetime import date
+from collections.abc import Collection
+from datetime import date, timedelta
 
+from carl.core.consent import Suppression
 from carl.core.errors import CarlError
 from carl.jobs.workspace import Workspace
-from carl.store import lineage, queue
+from carl.store import lineage, queue, suppressions
+from carl.store.journal import Journal
 from carl.store.lineage import Standing
 
 _REASON = "may have gone out between the backup and the restore"
 
 
+def keep_outside(workspace: Workspace, addresses: Collection[str], cause: Suppression, undone: bool = False) -> None:
+    """Note a person's no, or its undoing, where a restore does not reach. Call it once the database has it."""
+    with workspace.writing() as db:
+        sequence, marks = lineage.advance(db, workspace.home), lineage.marks(db, workspace.home)
+        journal = Journal(db, workspace.home)
+    journal.add(addresses, cause, workspace.now(), undone)
+    marks.write(max(sequence, marks.read()))
+
+
 def confirm_restore(workspace: Workspace, last_sent: date | None = None) -> int:
     """Count as mailed whoever fell due between the backup and `last_sent`, and send again. Gives their number."""
+    from carl.jobs.campaign.plan import count_as_mailed  # It loads pandas, which the links do without.
+
     today = workspace.today()
     if (until := last_sent or today) > today:
         raise CarlError(f"--last-sent cannot be after today ({today}).")
@@ -21,6 +35,14 @@ def confirm_restore(workspace: Workspace, last_sent: date | None = None) -> int:
             raise CarlError(f"--last-sent cannot be before {since}, when this database was still live.")
         lineage.set_standing(db, Standing.UNCONFIRMED)  # Even if Carl had not noticed, and until the work is done.
         counted = queue.give_up_on_waiting(db, since, until, _REASON)
+        # From the day before, as the journal's times are UTC.
+        for address, cause in Journal(db, workspace.home).since(db, since - timedelta(days=1)):
+            if cause in (Suppression.UNSUBSCRIBED, Suppression.COMPLAINED):  # A crash can leave half a line.
+                suppressions.add(db, [address], Suppression(cause), workspace.now())
+    timing = workspace.settings.timing
+    # Older mails have passed their expected day and the gap to the next.
+    first = max(min(since, until), until - timedelta(days=timing.lead_days + timing.gap_days))
+    counted += count_as_mailed(workspace, first, until, _REASON)
     with workspace.writing() as db:
         lineage.make_live(db, workspace.home)
     return counted
@@ -30,10 +52,10 @@ def confirm_move(workspace: Workspace) -> None:
     """Nothing is missing, and the original will never send again."""
     with workspace.writing() as db:
         queue.lock_queue(db)
-        if lost := lineage.lost_tries(db, workspace.home):
+        if lost := lineage.lost_changes(db, workspace.home):
             raise CarlError(
-                f"This database lacks at least {lost:,} of the tries that this machine has seen, so it is an older "
-                "state; run `carl database restored`."
+                f"This database lacks mails or unsubscribes that this machine has seen (at least {lost:,}), so it is "
+                "an older state; run `carl database restored`."
             )
         lineage.make_live(db, workspace.home)
 

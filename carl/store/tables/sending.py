@@ -11,7 +11,7 @@ installation = Table(
     Column("ready_at", Double, nullable=False),  # Unix time before which no sender may start another mail.
     Column("counted_on", Date),
     Column("counted", Integer, nullable=False),  # Mails handed to the relay on that day.
-    Column("claimed", BigInteger, nullable=False),  # A running total of tries.
+    Column("sequence", BigInteger, nullable=False),  # Rises with each try and each unsubscribe.
     Column("accepted", BigInteger, nullable=False),  # A running total of mails that the relay took.
     Column("paused_at", Instant),
     Column("paused_by", Text),

@@ -11,7 +11,7 @@ revision, down_revision = "0006", "0005"
 def upgrade() -> None:
     op.execute("ALTER TABLE installation RENAME COLUMN next_slot TO ready_at")
     for column in (
-        sa.Column("claimed", sa.BigInteger(), nullable=False, server_default="0"),
+        sa.Column("sequence", sa.BigInteger(), nullable=False, server_default="0"),
         sa.Column("accepted", sa.BigInteger(), nullable=False, server_default="0"),
         sa.Column("paused_at", sa.DateTime()),
         sa.Column("paused_by", sa.Text()),
