@@ -1,5 +1,6 @@
 """Mail addresses: one spelling for each mailbox."""
 
+import re
 from functools import lru_cache
 from hashlib import sha256
 from unicodedata import normalize
@@ -8,6 +9,7 @@ from email_validator import EmailNotValidError, validate_email
 from email_validator.syntax import validate_email_local_part
 
 _LOCAL_OCTETS, _ADDRESS_OCTETS = 64, 254  # RFC 5321, 4.5.3.1.
+_PLAIN = re.compile(r"[a-z0-9_+-]+(?:\.[a-z0-9_+-]+)*")  # Nearly every local part, and much quicker to check.
 
 
 def address_key(email: str) -> str | None:
@@ -17,7 +19,8 @@ def address_key(email: str) -> str | None:
         return None
     local = normalize("NFC", local).lower()
     try:
-        validate_email_local_part(local)
+        if not _PLAIN.fullmatch(local):
+            validate_email_local_part(local)
     except EmailNotValidError:
         return None
     key = f"{local}@{host}"
@@ -26,7 +29,7 @@ def address_key(email: str) -> str | None:
 
 @lru_cache(maxsize=1 << 16)
 def _ascii_domain(domain: str) -> str | None:
-    """Checking a domain is nearly all the work, and a customer list has few of them."""
+    """Checking a domain is slow, and a customer list has few of them."""
     try:
         return validate_email(f"a@{domain}", check_deliverability=False, test_environment=True).ascii_domain
     except EmailNotValidError:

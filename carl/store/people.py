@@ -55,7 +55,7 @@ def records(db: Connection, person: Person) -> dict[str, list[dict[str, Any]]]:
 def erase(db: Connection, person: Person) -> dict[str, int]:
     """Order lines stay as a guest's, so that turnover holds. Gives the rows changed by table."""
     if not is_postgres(db):
-        db.exec_driver_sql("PRAGMA secure_delete = ON")  # Else the rows stay readable in the file's free pages.
+        db.exec_driver_sql("PRAGMA secure_delete = ON")  # Overwrites the rows even where no scrub follows.
     digests = [{"digest": digest(name)} for name in person.customer_ids | person.addresses]
     db.execute(insert(db, forgotten).on_conflict_do_nothing(), digests)
     changed = {}

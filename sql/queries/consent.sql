@@ -20,10 +20,11 @@ SELECT n.customer_id, n.address, c.address AS stored_address, :live_source AS li
            WHEN NOT c.consent AND n.consent_at IS NOT NULL THEN n.consent_at
            -- The no is repeated. A yes later that day may come with a date and no time, and must still lift it.
            WHEN NOT c.consent THEN :day_before
+           WHEN c.consent_at > :dated_at THEN c.consent_at
            ELSE :dated_at
        END AS withdrawn_at
 FROM listed n JOIN customers c ON c.customer_id = n.customer_id
-WHERE n.said_no AND c.first_yes_at <= :written_at
+WHERE n.said_no AND (c.first_yes_at <= :written_at OR (c.consent AND c.consent_at < n.consent_at))
   AND ({is-newer} OR NOT coalesce(c.consent AND c.consent_at > coalesce(n.consent_at, :dated_at), false))
 UNION ALL
 -- A first no at an address that had a yes under another id.
@@ -36,10 +37,10 @@ WHERE n.said_no
   )
   AND NOT EXISTS (SELECT 1 FROM customers c WHERE c.customer_id = n.customer_id AND NOT c.consent)
 UNION ALL
--- An older file shows a yes from before the stored no.
+-- A yes from before the stored no, by the file's date or by its own.
 SELECT n.customer_id, n.address, c.address, NULL, coalesce(c.consent_at, c.dated_at)
 FROM listed n JOIN customers c ON c.customer_id = n.customer_id
-WHERE n.consent AND NOT c.consent AND c.dated_at > :newer_than;
+WHERE n.consent AND NOT c.consent AND (c.dated_at > :newer_than OR c.consent_at > n.consent_at);
 
 -- name: add-withdrawals
 WITH w AS ({new-withdrawals})

@@ -19,7 +19,7 @@ GROUP BY extent;
 SELECT last_source, failed_at FROM paths WHERE kind = :kind AND path = :path;
 
 -- name: list-failed-paths
-SELECT DISTINCT path FROM paths WHERE failed_at IS NOT NULL;
+SELECT path, failed_at FROM paths WHERE kind = :kind AND failed_at IS NOT NULL;
 
 -- name: list-forgotten
 SELECT digest FROM forgotten;

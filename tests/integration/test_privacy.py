@@ -1,5 +1,8 @@
 import gzip
 import os
+import re
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
@@ -150,3 +153,28 @@ def test_no_import_clears_a_suppression(workspace):
     )
     exported = [(row["email"], row["cause"]) for row in suppression.export_list(workspace)]
     assert exported == [("anna@example.com", "complained"), ("ben@example.com", LISTED)]
+
+
+def test_a_forgotten_address_in_anothers_row_erases_nobody_else(workspace):
+    workspace, _ = busy_shop(workspace)
+    privacy.forget_customer(workspace, "anna")
+    order = "order_id,customer_id,email,product_id,ordered_at,quantity\no9,ben,anna@example.com,cup,2026-01-01,1\n"
+    import_file(workspace, "orders", written(workspace, "orders.csv", order))
+    for address, kept in (("anna@example.com", None), ("ben@example.com", "ben@example.com")):
+        customer = f"customer_id,email,consent\nben,{address},yes\n"
+        import_file(workspace, "customers", written(workspace, "customers.csv", customer))
+        assert [(row.customer_id, row.address) for row in stored(workspace, shop.customers)] == [("ben", kept)]
+    assert [line.customer_id for line in stored(workspace, shop.order_lines)] == [None, None, "ben", None]
+
+
+def test_forget_leaves_nothing_in_sqlites_files_while_another_process_is_connected(sqlite_workspace):
+    with closing(sqlite3.connect(sqlite_workspace.home / "carl.db")) as server:
+        server.execute("SELECT count(*) FROM customers").fetchall()
+        for row in ("anna@before.example,yes,first", "anna@after.example,no,second"):
+            customer = f"customer_id,email,consent,tags\nanna-1,{row}\n"
+            import_file(sqlite_workspace, "customers", written(sqlite_workspace, "customers.csv", customer))
+        assert "second" in str(privacy.export_customer(sqlite_workspace, "anna@before.example"))
+        privacy.forget_customer(sqlite_workspace, "anna@after.example")
+        assert not [
+            file for file in sqlite_workspace.home.glob("carl.db*") if re.search(b"anna[-@]", file.read_bytes())
+        ]

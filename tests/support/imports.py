@@ -1,12 +1,13 @@
 """Import text as a file, and see what was stored."""
 
 import os
-from datetime import timedelta
+from datetime import date, timedelta
 from itertools import count
 
 from sqlalchemy import select
 
 from carl.jobs.ingest.importing import import_file
+from carl.store import recipients
 from carl.store.tables import metadata
 
 ORDERS = "order_id,customer_id,product_id,ordered_at,quantity,unit_price"
@@ -36,6 +37,13 @@ def stored(workspace, table, *columns):
     query = select(*(table.c[name] for name in columns or table.c.keys())).order_by(*table.primary_key)
     with workspace.reading() as db:
         return [row[0] if len(columns) == 1 else tuple(row) for row in db.execute(query)]
+
+
+def mailable(workspace):
+    """The addresses that the planner and the sender would let through."""
+    with workspace.reading() as db:
+        found = recipients.with_same_address(db, stored(workspace, "customers", "customer_id"), date.max)
+    return sorted(set(found["address"][found["barred"].isna()]))
 
 
 def everything(workspace):

@@ -56,6 +56,10 @@ def lift_address(workspace: Workspace, email: str) -> list[str]:
             lifted.append("withdrawn")
         if not lifted:
             raise CarlError(f"{address} is not suppressed.")
+        if recipients.objection(db, address):
+            log.warning(
+                "The shop's customer list still says no for %s, so it gets no mail until that is a yes.", address
+            )
     return lifted
 
 

@@ -30,16 +30,20 @@ def refuse_cut(workspace: Workspace, kind: Kind, table: Table, texts: pd.DataFra
     with workspace.reading() as db:  # The import's own connection is busy taking in rows.
         stored = inventory.stored_values(db, kind, column, {name: row[name] for name in keys})
     cell = texts[column].fillna("").iloc[-1]
-    if row[column] not in stored and any(_is_start(cell, value) for value in stored):
+    if row[column] not in stored and any(_is_start(column, cell, value) for value in stored):
         raise CarlError(
             f"{table.name} seems to be cut off: it has no line end, and its last cell ({table.open_end}) is only "
             "the start of the stored value. Export it again or, if the cell is right, add a line end."
         )
 
 
-def _is_start(cell: str, value: Any) -> bool:
-    if value is None or isinstance(value, bool):  # A yes or no that is cut keeps its meaning, or becomes blank.
+def _is_start(column: str, cell: str, value: Any) -> bool:
+    # A blank consent gets no mail, which is safer than the stored yes.
+    if value is None or column in ("consent", "consent_at"):
         return False
+    if isinstance(value, bool):  # The first letters of a yes or no mean the same as all of them.
+        return not cell
     if isinstance(value, float):
         return f"{value:.15g}".startswith(cell.replace(",", "."))
-    return str(value).startswith(cell if isinstance(value, str) else cell.replace("T", " "))
+    start = cell if isinstance(value, str) else cell.replace("T", " ")
+    return start != str(value) and str(value).startswith(start)

@@ -1,7 +1,7 @@
 """Import a file of the shop's data: all of it, or nothing."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,13 +9,14 @@ from sqlalchemy import Connection
 
 from carl.core.errors import CarlError
 from carl.core.kinds import Kind
+from carl.jobs.ingest.dating import Dating, File, date_file
 from carl.jobs.ingest.tables import Import
 from carl.jobs.workspace import Workspace
 from carl.shop.exports import expected_headers, translate
 from carl.shop.files import open_table
 from carl.shop.table import Table
 from carl.store.imports import paths, sources
-from carl.store.imports.sources import LONG_AGO, TICK, Extent, Origin
+from carl.store.imports.sources import LONG_AGO, Extent, Origin
 from carl.store.imports.staging import LOCK
 
 log = logging.getLogger(__name__)
@@ -44,99 +45,73 @@ def outcome(name: str, kind: Kind, counts: dict[str, int]) -> str:
 
 
 @dataclass(frozen=True)
-class _Dating:
-    origin: Origin
-    refreshes_at: datetime | None  # The date up to which the file vouches for its kind, if it does.
-    why_old: str  # What to tell the user if newer data overrules some rows.
-
-
-@dataclass(frozen=True)
 class FileImport:
     workspace: Workspace
     kind: Kind
     path: Path
     extent: Extent
     new: bool = False
+    dropped: bool = False
 
     def run(self, *, dry_run: bool = False) -> dict[str, int]:
         workspace, settings = self.workspace, self.workspace.settings
-        modified = self._modified()  # Before the content is read, so that the content is not older than this.
+        modified_at = self._modified_at()  # Before the content is read, so that the content is not older than this.
         try:
             with (
-                open_table(self.path, settings.files, expected_headers(self.kind, settings)) as file,
+                open_table(self.path, settings.files, expected_headers(self.kind, settings)) as table,
                 workspace.writing(LOCK) as db,
             ):
-                counts = self._store(db, file, modified)
+                file = File(self.kind, self.path, f"file:{table.digest}", modified_at, self.dropped)
+                counts = self._store(db, file, table)
                 if dry_run:
                     db.rollback()
         except CarlError:
             if self.path.is_file() and not dry_run:
-                with workspace.writing() as db:
-                    paths.note_failure(db, self.kind, self.path, min(modified, workspace.now()))
+                with workspace.writing(LOCK) as db:
+                    paths.note_failure(db, self.kind, self.path, min(modified_at, workspace.now()))
             raise
         return counts
 
-    def _modified(self) -> datetime:
-        """A pipe has no time of its own."""
-        if not self.path.is_file():
+    def _modified_at(self) -> datetime:
+        if not self.path.is_file():  # A pipe has no time of its own.
             return self.workspace.now()
-        return datetime.fromtimestamp(max(0, self.path.stat().st_mtime), UTC)
+        return datetime.fromtimestamp(max(1, self.path.stat().st_mtime), UTC)
 
-    def _store(self, db: Connection, file: Table, modified: datetime) -> dict[str, int]:
-        workspace, kind, source, now = self.workspace, self.kind, f"file:{file.digest}", self.workspace.now()
-        if not file.columns:
+    def _store(self, db: Connection, file: File, table: Table) -> dict[str, int]:
+        workspace, kind, now = self.workspace, self.kind, self.workspace.now()
+        if not table.columns:
             raise CarlError(f"{self.path} is empty: it has not even a header.")
         sources.rewind_future_dates(db, kind, now, now)
-        written, before = min(modified, now), None if self.new else sources.find(db, kind, source)
-        if before is None:
-            dating = self._first_reading(db, source, modified, written)
-        else:
-            dating = self._later_reading(
-                db, source, before.dated_at, written if modified != before.modified_at else None
-            )
-        table = translate(file, kind, workspace.settings, workspace.today())
-        merge = Import(workspace, db, kind, table, dating.origin, self.extent)
-        counts, dated_at, refreshes_at = merge.run(), dating.origin.dated_at, dating.refreshes_at
-        # The first release stored no dates. Its last file is known by agreeing with all that is stored.
-        if before and dated_at == LONG_AGO and not merge.outdated and written > sources.latest_date(db, kind):
-            dated_at = refreshes_at = written
-        extent = {} if merge.extent == Extent.PART else {"extent": merge.extent}
-        sources.remember(db, kind, source, dated_at=dated_at, modified_at=modified, **extent)
+        dating = date_file(db, file, now, new=self.new)
+        # Whether a file is the whole list by its size is judged only when it is news.
+        extent = Extent.PART if self.extent == Extent.WHOLE_IF_LARGE and not dating.refreshes_at else self.extent
+        table = translate(table, kind, workspace.settings, workspace.today())
+        merge = Import(workspace, db, kind, table, dating.origin, extent)
+        counts = merge.run()
+        # The first release stored no dates. The last file that it read is the one that agrees with the store.
+        undated_at = dating.rewritten_at if dating.origin.dated_at == LONG_AGO and not merge.outdated else None
+        if undated_at and undated_at > sources.latest_date(db, kind):
+            dating = Dating(Origin.at(file.source, undated_at), undated_at)
+        whole = {} if merge.extent == Extent.PART else {"extent": merge.extent}
+        sources.remember(db, kind, file.source, dated_at=dating.origin.dated_at, modified_at=file.modified_at, **whole)
         if self.path.is_file():
-            paths.note_success(db, kind, self.path, source)
-        if refreshes_at and counts["rows"] and merge.reaches_latest:
-            sources.refresh(db, kind, refreshes_at, fresh=True, changed=False)
-        if merge.outdated:
-            log.warning("%s %s (%s rows differ).", self.path, dating.why_old, f"{merge.outdated:,}")
-        if refreshes_at and counts["rows"] and not merge.reaches_latest:
-            log.warning("%s ends before the newest stored order, so it does not count as fresh data.", self.path)
+            paths.note_success(db, kind, self.path, file.source)
+        if dating.refreshes_at and counts["rows"] and merge.reaches_latest:
+            sources.refresh(db, kind, dating.refreshes_at, fresh=True, changed=False)
+        if warning := self._warning(dating, merge, counts["rows"]):
+            log.warning("%s %s.", self.path, warning)
         return counts
 
-    def _first_reading(self, db: Connection, source: str, modified: datetime, written: datetime) -> _Dating:
-        """A file is dated by when it was written. One that failed keeps its place when it is mended."""
-        place = min(written, (not self.new and paths.failed_at(db, self.kind, self.path)) or written)
-        dated_at = sources.unique_date(db, self.kind, place)
-        newer_than = place - TICK if sources.modified_together(db, self.kind, modified) else dated_at
-        origin = Origin(source, dated_at, max(written, dated_at), newer_than)
-        day = f"{place.astimezone(self.workspace.settings.shop.timezone):%Y-%m-%d %H:%M}"
-        why = f"was written on {day}, so it does not overwrite newer data"
-        if place < written:
-            why = f"failed before and keeps its date of {day}, so it does not overwrite newer data; {_IF_NEW}"
-        return _Dating(origin, written if dated_at >= sources.latest_date(db, self.kind) else place, why)
-
-    def _later_reading(self, db: Connection, source: str, dated_at: datetime | None, anew: datetime | None) -> _Dating:
-        """Content that Carl has read keeps its first date, unless it is still the latest and was written `anew`."""
-        why = f"was imported before, so it does not overwrite newer data; {_IF_NEW}"
-        origin = Origin.at(source, dated_at := dated_at or LONG_AGO)
-        if anew is None or anew <= dated_at:
-            return _Dating(origin, None, why)
-        if LONG_AGO < dated_at >= sources.latest_date(db, self.kind):
-            return _Dating(Origin.at(source, anew), anew, why)
-        last = paths.last_source(db, self.kind, self.path)
-        if last == source or (last is None and dated_at == LONG_AGO):  # It was only touched.
-            return _Dating(origin, None, why)
-        # A copy of an old export, or a list that is back to what it was. To be safe, its noes count as of now.
-        return _Dating(replace(origin, written_at=anew), None, why)
-
-
-_IF_NEW = "if it is a new export, import it with --new"
+    def _warning(self, dating: Dating, merge: Import, rows: int) -> str | None:
+        if_new = "if it is a new export, import it with --new"
+        if dating.rewritten_at or (merge.outdated and not dating.refreshes_at):
+            return f"was imported before, so it neither overwrites newer data nor counts as fresh; {if_new}"
+        if merge.outdated:
+            dated = f"{dating.origin.dated_at.astimezone(self.workspace.settings.shop.timezone):%Y-%m-%d %H:%M}"
+            kept = f"so newer data stays on {merge.outdated:,} of its {self.kind}"
+            if dating.mended:
+                return f"failed before and keeps its date of {dated}, {kept}; {if_new}"
+            return f"dates from {dated}, {kept}"
+        if dating.refreshes_at and rows and not merge.reaches_latest:
+            return "ends before the newest stored order, so it does not count as fresh"
+        return None

@@ -58,11 +58,6 @@ def _noted(failures: list[CarlError]) -> Iterator[None]:
 
 def _files(workspace: Workspace) -> Pulls:
     if folder := workspace.settings.sync.folder:
-        with workspace.reading() as db:
-            removed = [path for path in paths.failures(db) if not path.exists()]
-        if removed:  # The next file of that name is a new one, and not the mended one.
-            with workspace.writing() as db:
-                paths.forget(db, removed)
         for kind, files in dropped(workspace.home / folder.expanduser()).items():
             yield from ((kind, partial(_pull_file, workspace, kind, file)) for file in _due(workspace, kind, files))
 
@@ -79,8 +74,13 @@ def _due(workspace: Workspace, kind: Kind, files: list[Dropped]) -> list[Dropped
     """The new and changed files, oldest first. One that has failed keeps its place."""
     with workspace.reading() as db:
         due = [file for file in files if not sources.find(db, kind, _stamp(file))]
-        failed_at = {file: paths.failed_at(db, kind, file.path) for file in due}
-    return sorted(due, key=lambda file: at.timestamp() if (at := failed_at[file]) else file.modified / 1e9)
+        failures = paths.failures(db, kind)
+    if removed := [path for path in failures if not path.exists()]:
+        with workspace.writing(LOCK) as db:  # The next file of that name is a new one, and not the mended one.
+            paths.clear_failures(db, kind, removed)
+    return sorted(
+        due, key=lambda file: at.timestamp() if (at := failures.get(file.path.resolve())) else file.modified / 1e9
+    )
 
 
 def _stamp(file: Dropped) -> str:
@@ -90,7 +90,7 @@ def _stamp(file: Dropped) -> str:
 def _pull_file(workspace: Workspace, kind: Kind, file: Dropped) -> dict[str, int]:
     catalogue = Extent.WHOLE if workspace.settings.sync.full_catalogue else Extent.WHOLE_IF_LARGE
     extent = {"products": catalogue, "customers": Extent.WHOLE_IF_LARGE}.get(kind, Extent.PART)
-    counts = FileImport(workspace, kind, file.path, extent).run()
+    counts = FileImport(workspace, kind, file.path, extent, dropped=True).run()
     with workspace.writing() as db:
         sources.remember(db, kind, _stamp(file))
     return counts

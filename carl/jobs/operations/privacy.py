@@ -16,6 +16,7 @@ from carl.jobs.workspace import Workspace
 from carl.store import history, notices, people, recipients
 from carl.store.imports.staging import LOCK
 from carl.store.people import Person
+from carl.store.scrub import scrub
 
 
 def export_customer(workspace: Workspace, who: str) -> dict[str, list[dict[str, Any]]]:
@@ -29,6 +30,14 @@ def export_customer(workspace: Workspace, who: str) -> dict[str, list[dict[str, 
 
 def forget_customer(workspace: Workspace, who: str) -> dict[str, int]:
     """Counts what was erased, which is nothing if the person has been forgotten before."""
+    counts = _erase(workspace, who)
+    progress.step("Clearing the database's files")
+    if not scrub(workspace.engine):
+        raise CarlError("The person is forgotten, but a long read kept Carl from clearing carl.db-wal; repeat this.")
+    return counts
+
+
+def _erase(workspace: Workspace, who: str) -> dict[str, int]:
     progress.step("Erasing the customer")
     with workspace.writing((LOCK, "plan")) as db:  # Else an import or plan under way could put the person back.
         person = people.find(db, who.strip())

@@ -36,7 +36,15 @@ def merge(db: Connection, blocks: Iterable[pd.DataFrame]) -> RowCounts:
 
 def add_view(db: Connection, customer_id: str, product_id: str, occurred_at: datetime) -> bool:
     """Whether it was stored: not if it is there already, the product is unknown or the customer is forgotten."""
-    row = select(*map(literal, (customer_id, occurred_at, product_id, "view", 0)))
-    listed = exists().where(products.c.product_id == product_id)
-    row = row.where(listed, ~exists().where(forgotten.c.digest == digest(customer_id)))
+    if (viewed := _viewed(db, product_id)) is None:
+        return False
+    row = select(*map(literal, (customer_id, occurred_at, viewed, "view", 0)))
+    row = row.where(~exists().where(forgotten.c.digest == digest(customer_id)))
     return bool(run(db, insert(db, events).from_select([*_KEY, "nth"], row).on_conflict_do_nothing()))
+
+
+def _viewed(db: Connection, name: str) -> str | None:
+    """A page may name a parent, or a SKU that variants share. The view then goes to a variant that can be ordered."""
+    best = select(products.c.product_id).order_by(products.c.withdrawn, ~products.c.in_stock, products.c.product_id)
+    columns = products.c.product_id, products.c.parent_id, products.c.attributes["sku"].as_string()
+    return next(filter(None, (db.scalar(best.where(column == name).limit(1)) for column in columns)), None)

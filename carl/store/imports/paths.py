@@ -34,12 +34,12 @@ def note_failure(db: Connection, kind: str, path: Path, written_at: datetime) ->
     db.execute(add.on_conflict_do_update(index_elements=paths.primary_key, set_={"failed_at": first}))
 
 
-def failures(db: Connection) -> list[Path]:
-    return [Path(path) for path in rows(db, "imports.list-failed-paths").scalars()]
+def failures(db: Connection, kind: str) -> dict[Path, datetime]:
+    return {Path(row.path): row.failed_at for row in rows(db, "imports.list-failed-paths", kind=kind)}
 
 
-def forget(db: Connection, gone: list[Path]) -> None:
-    db.execute(paths.delete().where(paths.c.path.in_(map(str, gone))))
+def clear_failures(db: Connection, kind: str, gone: list[Path]) -> None:
+    db.execute(paths.update().where(paths.c.kind == kind, paths.c.path.in_(map(str, gone))).values(failed_at=None))
 
 
 def _key(path: Path) -> str:

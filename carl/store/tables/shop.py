@@ -15,7 +15,7 @@ products = Table(
     Column("url", Text, nullable=False),
     Column("image_url", Text),
     Column("description", Text),
-    Column("parent_id", Id),
+    Column("parent_id", Id, index=True),
     Column("launched_on", Date),
     Column("first_seen_on", Date),  # Empty for the products of the first import.
     Column("in_stock", Boolean, nullable=False),

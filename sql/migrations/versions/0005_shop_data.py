@@ -47,6 +47,7 @@ def _add_columns() -> None:
     for table, columns in added.items():
         for column in columns:
             op.add_column(table, column)
+    op.create_index("products_parent_id_ix", "products", ["parent_id"])
 
 
 def _add_tables() -> None:

@@ -3,7 +3,7 @@
 from carl.jobs.campaign.hold import data_problem
 from carl.jobs.operations.doctor.health import Health, Status
 from carl.jobs.workspace import Workspace
-from carl.store import recipients
+from carl.store import recipients, withdrawals
 from carl.store.imports import sources
 
 
@@ -21,7 +21,10 @@ def check_data(workspace: Workspace) -> Status:
 
 def check_consent(workspace: Workspace) -> Status:
     with workspace.reading() as db:
-        mailable = recipients.count_mailable(db)
+        mailable, waiting = recipients.count_mailable(db), withdrawals.count_waiting(db)
+    if waiting:
+        held = f"{waiting:,} more have a yes that is not dated after their withdrawal; see `carl suppressions waiting`."
+        return Health.ADVICE if mailable else Health.PROBLEM, f"{mailable:,} customers can be mailed. {held}"
     if not mailable:
         return Health.PROBLEM, "Nobody can be mailed; import customers with a consent column."
     return Health.OK, f"{mailable:,} customers can be mailed."
