@@ -17,6 +17,7 @@ class FileSettings(SettingsGroup):
     decimal_mark: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     max_withdrawn_share: float = Field(0.25, ge=0, le=1)
+    link_pattern: str | None = Field(None, pattern=r"^https?://\S*\{[^{}]+\}")
     columns: dict[Kind, dict[str, str]] = Field(default_factory=dict)  # Carl's name = the file's.
 
     @field_validator("encoding")
@@ -39,8 +40,16 @@ class SyncSettings(SettingsGroup):
     overlap_hours: float = Field(24, ge=0, le=24 * 366)
     folder: Path | None = None
     full_catalogue: bool = False
+    feed_url: SecretStr | None = None
     shopify: ShopifySettings | None = None
     woocommerce: WooCommerceSettings | None = None
+
+    @field_validator("feed_url")
+    @classmethod
+    def _on_the_web(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("http://", "https://")):
+            raise ValueError("it must start with http:// or https://")
+        return url
 
     @model_validator(mode="after")
     def _together(self) -> Self:

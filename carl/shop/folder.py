@@ -10,7 +10,7 @@ from carl.shop.columns import COLUMNS
 
 log = logging.getLogger(__name__)
 
-_SUFFIXES = {".csv", ".tsv", ".txt", ".gz", ".zip", ".xlsx", ".xls", ".parquet", ".jsonl", ".ndjson"}
+_SUFFIXES = {".csv", ".tsv", ".txt", ".gz", ".zip", ".xlsx", ".xls", ".parquet", ".jsonl", ".ndjson", ".xml"}
 
 
 @dataclass(frozen=True, order=True)
@@ -30,8 +30,9 @@ def dropped(folder: Path) -> dict[Kind, list[Dropped]]:
             continue
         name, facts = path.relative_to(folder), path.stat()
         kinds = [kind for kind in COLUMNS if kind.removesuffix("s") in name.parts[0].lower()]
+        kinds = kinds or (["products"] if "feed" in name.parts[0].lower() else [])
         if len(kinds) != 1:
-            log.warning("%s is passed over: its name must hold one of product, customer, order or event.", path)
+            log.warning("%s is passed over: its name must hold one of product, feed, customer, order or event.", path)
         elif facts.st_size:
             found[kinds[0]].append(Dropped(facts.st_mtime_ns, path, f"{name}:{facts.st_size}:{facts.st_mtime_ns}"))
     return {kind: sorted(files) for kind, files in found.items()}

@@ -10,10 +10,10 @@ from sqlalchemy import Connection
 
 from carl.core import progress
 from carl.core.columns import column_name
+from carl.jobs.models.catalogue import load_products
 from carl.jobs.models.market import count_new
 from carl.jobs.workspace import Workspace
 from carl.shop.features import judge
-from carl.store import catalogue
 from carl.store.imports import inventory
 from carl.timing.rhythm import Rhythms
 
@@ -28,7 +28,7 @@ def summarise(workspace: Workspace, rows: int | None = None) -> list[str]:
     with workspace.reading() as db:
         lines = inventory.latest_lines(db, most)
         return [
-            *_products(workspace, db, thorough=lines.lines < most or most == MOST_ROWS),
+            *_products(workspace, thorough=lines.lines < most or most == MOST_ROWS),
             _customers(inventory.customers(db, most), most),
             *_orders(lines, most),
             *_reorders(workspace, inventory.order_days(db, most), sampled=lines.lines == most),
@@ -36,8 +36,8 @@ def summarise(workspace: Workspace, rows: int | None = None) -> list[str]:
         ]
 
 
-def _products(workspace: Workspace, db: Connection, thorough: bool) -> Iterator[str]:
-    products, attributes = catalogue.products(db, workspace.today())
+def _products(workspace: Workspace, thorough: bool) -> Iterator[str]:
+    products, attributes = load_products(workspace, workspace.today())
     if products.empty:
         yield "Products: none yet, so there is nothing to show; `carl import products FILE` loads them."
         return
