@@ -23,11 +23,7 @@ def replayed_days(rhythms: Rhythms) -> range:
     return range(max(end - YEAR, (int(rhythms.day.min()) + rhythms.today) // 2 + 1), end)
 
 
-def replay(
-    rhythms: Rhythms,
-    strategies: Mapping[int, Strategy],
-    timing: TimingSettings = TimingSettings(),  # noqa: B008
-) -> pd.DataFrame:
+def replay(rhythms: Rhythms, strategies: Mapping[int, Strategy], timing: TimingSettings) -> pd.DataFrame:
     """Each customer's mails, timely mails and reorders. `strategies` says which takes over on which day."""
     return counts(rhythms, campaign(rhythms, strategies, timing), min(strategies), timing)
 

@@ -1,5 +1,5 @@
 -- name: list-customers
-SELECT customer_id, email, name, first_name, language, attributes FROM customers WHERE customer_id IN :customer_ids;
+SELECT * FROM ({rules.customers}) c WHERE customer_id IN :customer_ids;
 
 -- name: list-customers-at
 SELECT customer_id FROM customers WHERE address = :address;
@@ -26,7 +26,8 @@ WHERE address IN :addresses AND state = 'failed' AND planned_on <= :day
 GROUP BY address;
 
 -- name: count-planned-before
-SELECT count(*) FROM mails WHERE planned_on < :day AND {is-real};
+-- Without those that never went.
+SELECT count(*) FROM mails WHERE planned_on < :day AND {is-real} AND (mailed_on IS NOT NULL OR state = 'queued');
 
 -- name: count-sent-on
 SELECT count(*) FROM mails WHERE mailed_on = :day AND state <> 'cancelled';

@@ -124,7 +124,7 @@ def test_no_mail_within_seven_days_after_an_order(workspace):
 
 def test_with_nothing_to_show_there_is_no_mail(sqlite_workspace):
     shop = open_shop(sqlite_workspace, "a")
-    add_products(shop, *({"product_id": name, "in_stock": False} for name in ("fresh", "seen")))
+    add_products(shop, *({"product_id": name, "in_stock": False} for name in ("cup", "fresh", "seen")))
     assert plan(shop) == {"due": 1, "queued": 0, "held_out": 0}
     assert "nothing to show" in decision(shop, "a")
 

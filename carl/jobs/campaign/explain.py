@@ -10,7 +10,6 @@ from carl.core.errors import CarlError
 from carl.core.reasons import Reason
 from carl.core.records import Arm
 from carl.jobs.campaign.planner import Planner
-from carl.jobs.models.replenish import Replenisher
 from carl.jobs.workspace import Workspace
 from carl.plan.wording import phrase
 from carl.store import behaviour, history, mails, planning
@@ -33,10 +32,11 @@ def explain(workspace: Workspace, who: str, as_of: date | None = None) -> Explan
         browsed_today = behaviour.browsed_on(db, customer_id, planner.day)
     reminders = content.reminder.explain(customer_id)
     topics = {
-        "Decision": _decision(planner, customer) + ([] if who == customer_id else [f"This is customer {customer_id}."]),
+        "Decision": _decision(planner, customer)
+        + ([] if who == customer_id else [f"The address is that of customer {customer_id}."]),
         "Timing": planner.forecaster.explain(customer_id),
         "New products": content.recommender.explain(customer_id),
-        "Order again": Replenisher(workspace, planner.day, content.catalogue).explain(customer_id),
+        "Order again": content.replenisher.explain(customer_id),
         "Reminders": reminders + (["Today's views count from tomorrow."] if browsed_today else []),
         "Mails": past or ["None so far."],
     }

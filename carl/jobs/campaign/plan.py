@@ -15,6 +15,7 @@ from carl.core.errors import CarlError
 from carl.core.reasons import Reason
 from carl.jobs.campaign.planner import Planner
 from carl.jobs.campaign.queue import clear_rehearsal
+from carl.jobs.campaign.rules import warn_of_unmatched
 from carl.jobs.campaign.scope import EVERYONE, Scope
 from carl.jobs.workspace import Workspace
 from carl.plan.calendar import SendingDays
@@ -41,8 +42,8 @@ def plan(workspace: Workspace, as_of: date | None = None, scope: Scope = EVERYON
                 approvals.settle(db, day, planner.calendar.oldest_deadline(day))
         counts.update(mail["reason"] if mail["state"] == State.CANCELLED else State.QUEUED for mail in stored)
         last_day = max([last_day, *(mail["send_on"] for mail in stored)])
-    if scope.shards == 1:
-        _warn(planner, last_day)
+    if scope.shard == 0:
+        _warn(planner, due, last_day)
     return {"due": int(due["asked"].sum()), "queued": counts[State.QUEUED], "held_out": counts[Reason.HOLDOUT]}
 
 
@@ -144,9 +145,10 @@ def _facts(planner: Planner, customer_ids: list[str]) -> Iterator[tuple[pd.DataF
         yield planner.facts(block), block
 
 
-def _warn(planner: Planner, last_day: date) -> None:
+def _warn(planner: Planner, due: pd.DataFrame, last_day: date) -> None:
+    warn_of_unmatched(planner.workspace)
     with planner.workspace.reading() as db:
-        if not recipients.count_mailable(db):
+        if due.empty and not recipients.count_mailable(db):
             log.warning("Nobody can be mailed: that takes a customer with a valid address whose consent is yes.")
     if (opens := planner.calendar.next_open(planner.day)) > planner.day:
         log.warning("%s is no sending day, so nothing is planned. The next is %s.", planner.day, opens)

@@ -17,6 +17,7 @@ from carl.core.records import Arm, Item, Mail, Product
 from carl.jobs.campaign import daily
 from carl.jobs.campaign.plan import assign, customers_in, find_due
 from carl.jobs.campaign.planner import Planner
+from carl.jobs.campaign.rules import warn_of_unmatched
 from carl.jobs.campaign.scope import Scope
 from carl.jobs.campaign.stock import Stock
 from carl.jobs.workspace import Workspace
@@ -54,6 +55,7 @@ def upcoming(
 ) -> Iterator[UpcomingMail]:
     """The mails of today and this many more days, in order. Like the daily run, it first trains what is due."""
     daily.train(workspace, if_due=True)
+    warn_of_unmatched(workspace)
     return play(workspace, days, customer_ids)
 
 
@@ -123,7 +125,7 @@ def _planned(planner: Planner, assigned: pd.DataFrame) -> pd.DataFrame:
 
 def _send(workspace: Workspace, day: date, pending: pd.DataFrame) -> tuple[dict[int, UpcomingMail], list[int]]:
     """The mails that go on that day by their row, and the rows of those that the last check cancels."""
-    settings, stock = workspace.settings, Stock()
+    settings, stock = workspace.settings, Stock(workspace.settings.rules)
     ready = pending[pending["mailed_on"].isna() & (pending["send_on"] <= pd.Timestamp(day))]
     ready = ready.sort_values("mail_id", kind="stable")  # New mails have no id yet, and come last.
     with workspace.reading() as db:

@@ -13,8 +13,9 @@ _SHORTEST_CYCLE = 7  # Carl never advises more than one mail a week.
 
 def check_models(workspace: Workspace) -> Status:
     day = workspace.today()
+    learners = [trainer.learner for trainer in daily.trainers(workspace, day) if trainer.needed]
     with workspace.reading() as db:
-        found = {one.learner.kind: models.current(db, one.learner, day) for one in daily.trainers(workspace, day)}
+        found = {learner.kind: models.current(db, learner, day) for learner in learners}
     if due := [kind for kind, model in found.items() if model is None or model.due_on <= day]:
         return Health.ADVICE, f"Missing or due: {', '.join(due)}. `carl train` trains those that have enough history."
     return Health.OK, f"Up to date: {', '.join(found)}."
