@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from carl.core.kinds import Kind
 from carl.settings.sources import FileSettings
-from carl.shop import values
+from carl.shop import markup, values
 from carl.shop.columns import COLUMNS, Column, Form
 from carl.shop.table import Table
 
@@ -71,6 +71,8 @@ class Cells:
                 return self._each(texts.fillna("no"), _cancelled, pa.bool_())
             case Form.ACTION:
                 return self._each(texts, _action, pa.large_string())
+            case Form.TITLE if texts.str.contains(markup.IN_TITLE).any():
+                texts = self._each(texts, markup.plain_title, pa.large_string())
             case Form.CURRENCY:
                 return texts.mask(texts.isin(_SQL_NULL)).str.upper()
         return texts.mask(texts.isin(_SQL_NULL)).str.replace("\xa0", " ")

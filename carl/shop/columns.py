@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 class Form(Enum):
     ID = auto()
     TEXT = auto()
+    TITLE = auto()
     PROSE = auto()
     NUMBER = auto()
     TIME = auto()
@@ -40,7 +41,7 @@ _CUSTOMER = "customer user userid client kundennummer kunde"
 COLUMNS: dict[Kind, dict[str, Column]] = {
     "products": {
         "product_id": Column(Form.ID, True, f"{_PRODUCT} id"),
-        "title": Column(Form.TEXT, True, "name productname bezeichnung titel"),
+        "title": Column(Form.TITLE, True, "name productname bezeichnung titel"),
         "url": Column(Form.TEXT, True, "link permalink producturl"),
         "image_url": Column(Form.TEXT),
         "description": Column(Form.PROSE),
@@ -48,7 +49,7 @@ COLUMNS: dict[Kind, dict[str, Column]] = {
         "launched_on": Column(Form.TIME),
         "in_stock": Column(Form.STOCK),
         "price": Column(Form.NUMBER),
-        "category": Column(Form.TEXT),
+        "category": Column(Form.TITLE),
         "sale_price": Column(Form.NUMBER),
         "sale_from": Column(Form.TIME),
         "sale_until": Column(Form.TIME),
@@ -61,8 +62,10 @@ COLUMNS: dict[Kind, dict[str, Column]] = {
         "name": Column(Form.TEXT),
         "first_name": Column(Form.TEXT),
         "language": Column(Form.TEXT),
-        "consent": Column(Form.FLAG, also="newsletter optin acceptsmarketing subscribed einwilligung"),
-        "consent_at": Column(Form.TIME),
+        "consent": Column(
+            Form.FLAG, also="emailmarketingconsent newsletter optin acceptsmarketing subscribed einwilligung"
+        ),
+        "consent_at": Column(Form.TIME, also="emailmarketingconsenttimestamp confirmtime optintime"),
     },
     "orders": {
         "order_id": Column(Form.ID, True, "order ordernumber invoice bestellnummer id"),
@@ -73,7 +76,7 @@ COLUMNS: dict[Kind, dict[str, Column]] = {
         "unit_price": Column(Form.NUMBER),
         "cancelled": Column(Form.CANCELLED),
         "email": Column(Form.TEXT),
-        "line_name": Column(Form.TEXT),
+        "line_name": Column(Form.TITLE),
         "currency": Column(Form.CURRENCY),
     },
     "events": {
@@ -124,7 +127,8 @@ def match_columns(table: Table, kind: Kind, mapping: Mapping[str, str] | None = 
 
 def _check(source: str, kind: Kind, found: Collection[str], others: Mapping[str, str]) -> None:
     if missing := [name for name, column in COLUMNS[kind].items() if column.required and name not in found]:
-        raise CarlError(f"{source} has no column {', '.join(missing)}{_advice(kind, missing, others)}.")
+        links = " Or let Carl build the links, with files.link_pattern." * ("url" in missing and bool(others))
+        raise CarlError(f"{source} has no column {', '.join(missing)}{_advice(kind, missing, others)}.{links}")
     if kind == "customers" and "consent" not in found:
         advice = _advice(kind, ["consent"], others)
         log.warning("%s has no consent column, so nobody is mailed on its word%s.", source, advice)

@@ -1,6 +1,7 @@
-"""Open a table file: CSV, Excel, Parquet or JSON Lines, packed or not. Its content decides, not its name."""
+"""Open a table file: CSV, Excel, Parquet, JSON Lines or XML, packed or not. Its content decides, not its name."""
 
 import gzip
+import re
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -15,7 +16,9 @@ from zipfile import BadZipFile, ZipFile
 from carl.core import progress
 from carl.core.errors import CarlError
 from carl.settings.sources import FileSettings
-from carl.shop.binary import read_excel, read_parquet
+from carl.shop.excel import read_excel
+from carl.shop.merchant import read_xml
+from carl.shop.parquet import read_parquet
 from carl.shop.table import Table
 from carl.shop.text import read_text
 
@@ -24,11 +27,17 @@ UNPACKED_RATIO = 100  # Real exports shrink to a fifth or a twentieth.
 ALWAYS_UNPACKED_BYTES = 256 << 20
 _CHUNK = 1 << 20
 _ZIP = b"PK\x03\x04"
+_XML = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|rss|feed|rdf:|!doctype|html)", re.IGNORECASE)
 
 
 @contextmanager
-def open_table(path: Path, settings: FileSettings, expected: Collection[str] = ()) -> Iterator[Table]:
-    """The file's table. `expected` are names that its header may have, which tell it from a title above it."""
+def open_table(
+    path: Path, settings: FileSettings, expected: Collection[str] = (), language: str = "en"
+) -> Iterator[Table]:
+    """The file's table. `expected` are names that its header may have, which tell it from a title above it.
+
+    `language` is the shop's, and tells which code page an old file is likely to have.
+    """
     size = path.stat().st_size
     if size > FILE_BYTES:
         raise CarlError(f"{path} is larger than {FILE_BYTES >> 30} GB; split it into several files.")
@@ -42,8 +51,10 @@ def open_table(path: Path, settings: FileSettings, expected: Collection[str] = (
             table = read_parquet(name, copy, limit)
         elif start.startswith((_ZIP, b"\xd0\xcf\x11\xe0")):
             table = read_excel(name, copy, expected)
+        elif _XML.match(start):
+            table = read_xml(name, copy)
         else:
-            table = read_text(name, copy, settings.encoding, expected)
+            table = read_text(name, copy, settings.encoding, expected, language)
         yield replace(table, digest=digest)
 
 
@@ -53,7 +64,7 @@ def _unpack(path: Path, copy: Path, limit: int) -> tuple[bytes, str]:
     with path.open("rb") as file, copy.open("wb") as target:
         try:
             for chunk in _content(path, file):
-                start = start or chunk[:4]
+                start = start or chunk[:200]
                 digest.update(chunk)
                 target.write(chunk)
                 if target.tell() > limit:

@@ -1,24 +1,24 @@
 """A catalogue's rows as products."""
 
 import logging
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeAlias
 
 import pandas as pd
-from markupsafe import Markup
 
 from carl.core.columns import column_name
 from carl.core.errors import CarlError
 from carl.shop.columns import COLUMNS
+from carl.shop.markup import plain_description
 from carl.shop.table import Table
 
 log = logging.getLogger(__name__)
 
 CATALOGUE_ROWS = 500_000
 CATALOGUE_BYTES = 512 << 20
-_DESCRIPTION_CHARACTERS = 10_000
+# A mail can go at any hour, so a sale counts only on days that it covers from 06:00 to 23:00.
+_DAYS = {"launched_on": pd.Timedelta(0), "sale_from": pd.Timedelta("17:59:59"), "sale_until": pd.Timedelta(hours=-23)}
 
 Texts: TypeAlias = "pd.Series[str]"
 
@@ -63,9 +63,8 @@ def records(table: Table, rows: pd.DataFrame) -> list[dict[str, Any]]:
         raise table.fault(again.idxmax(), "product_id", product_id, f"is also in row {first}, with other values")
     _warn_of_links(table, rows)
     if "description" in rows:
-        rows = rows.assign(description=rows["description"].map(_plain_text, na_action="ignore"))
-    days = [name for name in ("launched_on", "sale_from", "sale_until") if name in rows]
-    rows = rows.assign(**{name: rows[name].dt.date for name in days})
+        rows = rows.assign(description=rows["description"].map(plain_description, na_action="ignore"))
+    rows = rows.assign(**{name: _day(name, rows[name]) for name in _DAYS if name in rows})
     if "parent_id" in rows and not (rows["product_id"] == "0").any():  # A database's way to say "no parent".
         rows = rows.assign(parent_id=rows["parent_id"].mask(rows["parent_id"] == "0"))
     own = [name for name in rows.columns if name in COLUMNS["products"]]
@@ -76,13 +75,14 @@ def records(table: Table, rows: pd.DataFrame) -> list[dict[str, Any]]:
     ]
 
 
-def _plain_text(description: str) -> str | None:
-    """Shops keep descriptions as HTML, and mails show them as text."""
-    description = description[:_DESCRIPTION_CHARACTERS]
-    if not re.search(r"</\w+>|<(?:br|p|img)\b|&\w+;", description):
-        return description
-    visible = re.sub(r"<(style|script)\b.*?(?:</\1>|$)|<[^<>]*$", "", description, flags=re.DOTALL | re.IGNORECASE)
-    return Markup(re.sub(r"(?i)(?=</?(?:br|p|div|li|h\d|td|th)\b)", " ", visible)).striptags() or None
+def _day(name: str, times: "pd.Series[Any]") -> "pd.Series[Any]":
+    shifted = times.where(times == times.dt.normalize(), times + _DAYS[name])
+    return shifted.dt.date
+
+
+def ending(times: Texts) -> Texts:
+    """For a source in which a sale that ends at 00:00 is over on that day, whereas a bare date includes its day."""
+    return times.str.replace(r"([ T]0?0:00)(:00)?($|[Z+-])", r"\1:01\3", regex=True)
 
 
 def _warn_of_links(table: Table, rows: pd.DataFrame) -> None:

@@ -1,5 +1,6 @@
 """Shopify's exports of products, customers and orders."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from urllib.parse import quote
@@ -12,6 +13,8 @@ from carl.shop.columns import further_customer_columns
 from carl.shop.products import Texts, named_options, whole, with_features
 from carl.shop.table import Table, take
 
+log = logging.getLogger(__name__)
+
 HEADERS = ("Handle", "URL handle", "Option1 Value", "Lineitem name", "Lineitem quantity", "Accepts Email Marketing")
 
 # What the product export calls each thing, in the old header style and in the new one.
@@ -20,8 +23,10 @@ _PRODUCT = {
     "title": ("title",),
     "description": ("body_html", "description"),
     "vendor": ("vendor",),
-    "type": ("type",),
-    "taxonomy": ("product_category",),
+    "type": ("type", "custom_product_type"),
+    "taxonomy": ("product_category", "standardized_product_type", "standard_product_type"),
+    "tags": ("tags",),
+    "gift_card": ("gift_card",),
     "published": ("published", "published_on_online_store"),
     "status": ("status",),
     "image": ("image_src", "product_image_url"),
@@ -29,6 +34,8 @@ _PRODUCT = {
 _VARIANT = {
     "sku": ("variant_sku", "sku"),
     "price": ("variant_price", "price"),
+    "compare_at": ("variant_compare_at_price", "compare_at_price"),
+    "variant_id": ("variant_id",),
     "grams": ("variant_grams", "weight_value_grams"),
     "tracker": ("variant_inventory_tracker", "inventory_tracker"),
     "in_stock": ("variant_inventory_qty", "inventory_quantity"),
@@ -69,20 +76,30 @@ def products(table: Table, shop_url: str) -> Table:
     rows = _variants(table, source)
     options = rows[[f"option{n}_value" for n in (1, 2, 3)]].replace("Default Title", None)
     sku = rows["sku"].str.removeprefix("'")
+    price, compare_at = (
+        pd.to_numeric(rows[name].str.replace(",", "."), errors="coerce") for name in ("price", "compare_at")
+    )
+    on_sale, shared = compare_at > price, sku.duplicated(keep=False)
+    _warn_of_stock(table, rows)
     own = {
-        "product_id": sku.where(~sku.duplicated(keep=False)).fillna(rows["handle"] + _joined(options, "/", "/")),
+        "product_id": sku.mask(shared).fillna(rows["handle"] + _joined(options, "/", "/")),
         "title": rows["title"] + _joined(options, " - ", " / "),  # As orders name it.
-        "url": f"{shop_url}/products/" + rows["handle"].map(quote, na_action="ignore"),
+        "url": f"{shop_url}/products/"
+        + rows["handle"].map(quote, na_action="ignore")
+        + ("?variant=" + rows["variant_id"]).fillna(""),
         "image_url": rows["variant_image"].fillna(rows["image"]),
         "description": rows["description"],
         "parent_id": rows["handle"],
         "in_stock": _stock(rows),
-        "price": rows["price"],
+        "price": rows["price"].mask(on_sale, rows["compare_at"]),
+        "sale_price": rows["price"].where(on_sale),
+        "promotable": rows["gift_card"].str.lower().map(dict.fromkeys(["true", "wahr", "yes", "1"], "no")),
         "category": rows["type"].fillna(rows["taxonomy"]),
     }
     features = named_options((rows[f"option{n}_name"], options[f"option{n}_value"]) for n in (1, 2, 3))
     fields = {name.partition("_product_metafields")[0]: rows[name] for name in _metafields(table)}
     features = fields | {"vendor": rows["vendor"], "grams": rows["grams"].replace(["0", "0.0"], None)} | features
+    features |= {"tags": rows["tags"], "sku": sku.where(shared)}  # A product page may report a shared SKU as viewed.
     return with_features(table, own, features, source | {"product_id": source["handle"], "url": source["handle"]})
 
 
@@ -110,8 +127,21 @@ def _joined(options: pd.DataFrame, lead: str, between: str) -> "pd.Series[str]":
 def _stock(rows: pd.DataFrame) -> "pd.Series[str]":
     hidden = rows["published"].str.lower().isin(["false", "falsch", "no", "0"])
     hidden |= rows["status"].str.lower().isin(["draft", "archived", "unlisted"])
-    always = rows["tracker"].isna() | rows["policy"].str.lower().isin(["continue", "true"])
-    return rows["in_stock"].mask(always, "yes").mask(hidden, "no")
+    return rows["in_stock"].where(_can_sell_out(rows), "yes").mask(hidden, "no")
+
+
+def _can_sell_out(rows: pd.DataFrame) -> "pd.Series[bool]":
+    return rows["tracker"].notna() & ~rows["policy"].str.lower().isin(["continue", "true"])
+
+
+def _warn_of_stock(table: Table, rows: pd.DataFrame) -> None:
+    if unknown := (_can_sell_out(rows) & rows["in_stock"].isna()).sum():
+        log.warning(
+            "%s has no stock quantity for %s variants, as in a shop with several locations, so Carl cannot tell which "
+            "are sold out and takes them to be in stock. Connect the shop (docs/shopify.md) to get its real stock.",
+            table.name,
+            f"{unknown:,}",
+        )
 
 
 def customers(table: Table) -> Table:

@@ -8,17 +8,22 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from carl.core.columns import bare, column_name
 from carl.core.errors import CarlError
+from carl.learning.arrays import Array
 
 FIELD_CHARACTERS = 1_000_000
 MAX_COLUMNS = 1_000
 BLOCK_BYTES = 8 << 20
 HEADER_ROWS = 50
+_CELL_BYTES = 8
+_MOST_LACKING_CELLS = 3_000_000
+_VALUE = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*|\S+@\S+|https?://\S+")
 _BATCH_ROWS = 200  # Few, so that even rows of the greatest length fit in memory.
 
 
@@ -60,10 +65,15 @@ def name_columns(source: str, headers: Sequence[str]) -> dict[str, str]:
 
 def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tuple[tuple[int, int], int]:
     """How good the likeliest header is, and its place: the first row with most expected names, else most cells."""
-    wanted = set(map(bare, expected))
-    names = [{bare(cell[:200]) for cell in row[:MAX_COLUMNS]} - {""} for row in rows]
-    scores = [(len(wanted & found), len(found)) for found in names] or [(0, 0)]
-    known, most = max(scores)
+    wanted, scores, widest = set(map(bare, expected)), [], 0
+    for row in rows:
+        cells = [cell[:200].strip() for cell in row[:MAX_COLUMNS]]
+        names = set(map(bare, cells)) - {""}
+        # A row of data can hold a word such as "cancelled" by chance.
+        by_chance = sum(bool(_VALUE.fullmatch(cell)) for cell in cells) + (widest >= max(len(names), 3))
+        scores.append((known if (known := len(wanted & names)) > by_chance else 0, len(names)))
+        widest = max(widest, len(names))
+    known, most = max(scores := scores or [(0, 0)])
     # Without a known name, a row of data may well be a little fuller than the header.
     place = next(place for place, score in enumerate(scores) if score[0] == known and 2 * score[1] > most - (not most))
     return scores[place], place
@@ -86,20 +96,27 @@ def from_rows(source: str, headers: Sequence[str], rows: Callable[[], Iterable[S
     columns = name_columns(source, headers)
 
     def blocks() -> Iterator[pd.DataFrame]:
-        start = first
-        for cells in _gather(iter(rows())):
-            yield tidy(table, _spread(table, cells, start), start)
+        start, given, lacking = first, 0, 0
+        for cells in _gather(iter(rows()), len(columns)):
+            filled = np.flatnonzero(np.diff(cells.offsets))
+            given, lacking = given + len(cells.values), lacking + len(filled) * len(columns) - len(cells.values)
+            if lacking > max(_MOST_LACKING_CELLS, 10 * given):
+                raise CarlError(f"{source} has {len(columns):,} columns in its header, but far fewer in its rows.")
+            kept = cells if len(filled) == len(cells) else cells.take(filled)
+            yield tidy(table, _spread(table, kept, start + filled), start + filled)
             start += len(cells)
 
     table = Table(source, columns, blocks)
     return table
 
 
-def _gather(rows: Iterator[Sequence[str]]) -> Iterator[Any]:
+def _gather(rows: Iterator[Sequence[str]], width: int) -> Iterator[Any]:
     batches, size = [], 0
     while batch := list(islice(rows, _BATCH_ROWS)):
-        batches.append(pa.array(batch, pa.list_(pa.large_string())))
-        size += batches[-1].get_total_buffer_size()
+        batches.append(cells := pa.array(batch, pa.list_(pa.large_string())))
+        # A cell that a row lacks takes room too, once the rows are spread into columns.
+        lacking = max(int(np.count_nonzero(np.diff(cells.offsets))) * width - len(cells.values), 0)
+        size += cells.get_total_buffer_size() + _CELL_BYTES * lacking
         if size > BLOCK_BYTES:
             yield pa.concat_arrays(batches)
             batches, size = [], 0
@@ -107,22 +124,22 @@ def _gather(rows: Iterator[Sequence[str]]) -> Iterator[Any]:
         yield pa.concat_arrays(batches)
 
 
-def _spread(table: Table, rows: Any, start: int) -> list[Any]:
+def _spread(table: Table, rows: Any, numbers: Array) -> list[Any]:
     width, offsets = len(table.columns), rows.offsets.to_numpy()
     beyond = pc.list_slice(rows, width)
     if (stray := pc.index(pc.not_equal(pc.utf8_trim_whitespace(beyond.flatten()), ""), True).as_py()) >= 0:
-        row = start + pc.list_parent_indices(beyond)[stray].as_py()
+        row = numbers[pc.list_parent_indices(beyond)[stray].as_py()]
         why = "stands beyond the header's last column; a cell that holds the separator needs quotes"
         raise table.fault(row, str(width + 1), beyond.flatten()[stray].as_py(), why)
     places = (offsets[:-1] + column for column in range(width))
     return [rows.values.take(pa.array(place, mask=place >= offsets[1:])) for place in places]
 
 
-def tidy(table: Table, columns: Sequence[Any], start: int) -> pd.DataFrame:
+def tidy(table: Table, columns: Sequence[Any], numbers: Array) -> pd.DataFrame:
     """Arrow columns of text as a block: trimmed, without empty rows, and without repeats of the header."""
     trimmed = [pc.utf8_trim_whitespace(column) for column in columns]
     block: pd.DataFrame = pa.table(trimmed, list(table.columns)).to_pandas()
-    block.index += start
+    block.index = pd.Index(numbers)
     for name, cells in block.items():
         if (long := cells.str.len() > FIELD_CHARACTERS).any():
             raise table.fault(long.idxmax(), str(name), cells[long].iloc[0], f"is over {FIELD_CHARACTERS:,} characters")

@@ -3,6 +3,8 @@
 import codecs
 import csv
 import json
+import logging
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -16,22 +18,34 @@ import charset_normalizer
 from carl.core.errors import CarlError
 from carl.shop.table import FIELD_CHARACTERS, HEADER_ROWS, MAX_COLUMNS, Table, cell_text, find_header, from_rows
 
+log = logging.getLogger(__name__)
+
 LINE_BYTES = 4 << 20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_UNICODE = ["utf_8", "utf_16"]
+# Windows' code pages, with the languages that it uses each for. All others get cp1252.
+_CODE_PAGES = {
+    "cp1250": "bs cs hr hu pl ro sk sl sq",
+    "cp1251": "be bg kk mk ru sr uk",
+    "cp1253": "el",
+    "cp1254": "az tr",
+    "cp1255": "he",
+    "cp1256": "ar fa ur",
+    "cp1257": "et lt lv",
+    "cp1258": "vi",
+    "cp874": "th",
+    "cp932": "ja",
+    "cp949": "ko",
+    "gbk": "zh",
+}
 _SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = 1 << 18
 
 csv.field_size_limit(FIELD_CHARACTERS)
 
 
-def read_text(name: str, path: Path, encoding: str | None, expected: Collection[str]) -> Table:
+def read_text(name: str, path: Path, encoding: str | None, expected: Collection[str], language: str) -> Table:
     sample = _sample(name, path)
-    if encoding is None:
-        fitting = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=float("inf"))
-        if not fitting:
-            raise _undecodable(name, "UTF-8, UTF-16 or Windows-1252")
-        # Not the library's best(), which takes UTF-8 with a few symbols such as ® for Windows-1252.
-        encoding = min((match.encoding for match in fitting), key=_ENCODINGS.index)
+    encoding = encoding or _encoding(name, sample, language)
     with _opened(name, path, encoding) as file:
         head = file.read(_HEAD_CHARACTERS)
     if "\0" in head:
@@ -39,6 +53,20 @@ def read_text(name: str, path: Path, encoding: str | None, expected: Collection[
     if head.lstrip().startswith(("{", "[{", "[\n")):
         return _json_lines(name, path, encoding)
     return _csv(name, path, encoding, head, expected)
+
+
+def _encoding(name: str, sample: bytes, language: str) -> str:
+    code = re.split("[-_]", language.lower())[0]
+    page = next((page for page, languages in _CODE_PAGES.items() if code in languages.split()), "cp1252")
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=[*_UNICODE, page], threshold=float("inf"))
+    if not matches:
+        raise _undecodable(name, f"UTF-8, UTF-16 or {page}")
+    # Not the library's best(), which takes UTF-8 with a few symbols such as ® for a code page.
+    match = min(matches, key=lambda match: [*_UNICODE, page].index(match.encoding))
+    if match.encoding == page and (value := re.search(r'[^,;\t|"\r\n]{0,30}[^\0-\x7f][^,;\t|"\r\n]{0,30}', str(match))):
+        advice = "If that is garbled, name the file's encoding in files.encoding and import it again"
+        log.warning("%s is not UTF-8, so it was read as %s, which gives %r. %s.", name, page, value[0], advice)
+    return match.encoding
 
 
 def _sample(name: str, path: Path) -> bytes:
@@ -136,5 +164,8 @@ def from_records(name: str, records: Callable[[], Iterable[Any]]) -> Table:
         if len(keys) > MAX_COLUMNS:
             break
     return from_rows(
-        name, [*map(cell_text, keys)], lambda: ([cell_text(row.get(key)) for key in keys] for row in records()), 1
+        name,
+        [*map(cell_text, keys)],
+        lambda: ([cell_text(row.get(key)) for key in keys] if row else [] for row in records()),
+        1,
     )

@@ -10,30 +10,18 @@ from zoneinfo import ZoneInfo
 from babel.dates import get_day_names, get_month_names
 
 NOTHING = frozenset({"null", "\\n", "n/a", "#n/a", "na", "nan", "nat", "none", "-", "–", "—"})
-_YES = {
-    "yes",
-    "y",
-    "true",
-    "t",
-    "1",
-    "1.0",
-    "x",
-    "on",
-    "ja",
-    "j",
-    "wahr",
-    "oui",
-    "vrai",
-    "si",
-    "sí",
-    "sì",
-    "subscribed",
+# Without spaces, hyphens and underscores. They include the states of Shopify, Klaviyo and Mailchimp.
+_ANSWERS: dict[str, bool | None] = {
+    **dict.fromkeys(["yes", "y", "true", "t", "1", "1.0", "x", "on", "ja", "j", "wahr", "oui", "vrai"], True),
+    **dict.fromkeys(["si", "sí", "sì", "subscribed", "optin", "optedin"], True),
+    **dict.fromkeys(["no", "n", "false", "f", "0", "0.0", "off", "nein", "falsch", "non", "faux", "nee"], False),
+    **dict.fromkeys(["unsubscribed", "notsubscribed", "optout", "optedout", "suppressed", "cleaned"], False),
+    **dict.fromkeys(["pending", "unknown", "neversubscribed", "nonsubscribed", "transactional", "archived"]),
+    **dict.fromkeys(["invalid", "redacted"]),
 }
-_NO = {"no", "n", "false", "f", "0", "0.0", "off", "nein", "falsch", "non", "faux", "nee", "unsubscribed"}
-_NO |= {"not subscribed", "not_subscribed"}  # After a yes, this is a withdrawal.
-_UNANSWERED = {"pending", "unknown"}
 _STOCK = {
     **dict.fromkeys(["instock", "available", "backorder", "onbackorder", "preorder", "auflager", "lieferbar"], True),
+    **dict.fromkeys(["limitedavailability", "availablefororder", "buildtoorder"], True),
     **dict.fromkeys(["outofstock", "soldout", "unavailable", "discontinued", "ausverkauft"], False),
 }
 
@@ -58,11 +46,10 @@ _NOT_A_DATE = "is not a date such as 2026-03-31 or 2026-03-31 14:05"
 
 
 def flag(text: str) -> bool | None:
-    word = text.lower()
-    if word in NOTHING or word in _UNANSWERED:
+    if text.lower() in NOTHING:
         return None
-    if word in _YES or word in _NO:
-        return word in _YES
+    if (word := re.sub(r"(?<=[a-z])[\s_-]", "", text.lower())) in _ANSWERS:
+        return _ANSWERS[word]
     raise ValueError("is neither yes nor no")
 
 

@@ -1,11 +1,11 @@
 """WooCommerce's export of products."""
 
 import re
-from datetime import date
+from urllib.parse import quote_plus
 
 import pandas as pd
 
-from carl.shop.products import Texts, named_options, whole, with_features
+from carl.shop.products import Texts, ending, named_options, whole, with_features
 from carl.shop.table import Table, take
 
 HEADERS = ("ID", "Type", "Name", "Regular price", "In stock?")
@@ -22,12 +22,14 @@ _SOURCE = {
     "price": "regular_price",
     "sale_price": "sale_price",
     "sale_from": "date_sale_price_starts",
-    "sale_to": "date_sale_price_ends",
+    "sale_until": "date_sale_price_ends",
+    "tags": "tags",
     "summary": "short_description",
     "description": "description",
     "categories": "categories",
     "images": "images",
 }
+_PRICES = ["price", "sale_price", "sale_from", "sale_until"]
 _INHERITED = re.compile(r"brands|(weight|length|width|height)(_[a-z]+)?")
 _SECOND_VALUE = r"(?s)([^\\]), .*"  # Lists are joined by commas, and a comma within a value has a backslash.
 
@@ -36,7 +38,7 @@ def has_products(table: Table) -> bool:
     return {"id", "type", "name", "regular_price"} <= table.columns.keys()
 
 
-def products(table: Table, shop_url: str, today: date) -> Table:
+def products(table: Table, shop_url: str) -> Table:
     """Variable products stay beside their variations, because a product page reports the parent as viewed."""
     file = whole(table)
     rows = take(file, _SOURCE)
@@ -54,34 +56,58 @@ def products(table: Table, shop_url: str, today: date) -> Table:
         return values.fillna(of_parent(values))
 
     hidden = ~rows["published"].fillna("1").isin(["1", "1.0"]) | (rows["visibility"] == "hidden")
-    price = _price(rows, today)
-    one_price = price.groupby(parent).first()[price.groupby(parent).nunique() == 1]
+    prices = rows[_PRICES].assign(sale_until=ending(rows["sale_until"]))
+    # A variable product has a price only if all its variations have the same.
+    distinct = prices[rows["price"].notna()].assign(parent=parent).dropna(subset="parent").drop_duplicates()
+    shared = distinct.drop_duplicates("parent", keep=False).set_index("parent").reindex(ids).set_axis(rows.index)
+    prices = prices.mask(rows["price"].isna(), shared, axis="index")
+    kind = rows["type"].str.lower()
+    priceless = rows["price"].isna() & rows["sale_price"].isna() & kind.str.match("simple|variation")
     own = {
         "product_id": ids,
         "title": rows["title"],
-        "url": f"{shop_url}/?post_type=product&p=" + parent.fillna(ids),  # WordPress redirects to the permalink.
+        # WordPress redirects to the permalink.
+        "url": f"{shop_url}/?post_type=product&p=" + parent.fillna(ids) + _preselection(file).where(parent.notna(), ""),
         "image_url": inherited(_first(rows["images"])),
         "description": inherited(rows["summary"].fillna(rows["description"])).str.replace("\\n", "\n"),
         "parent_id": parent,
-        "in_stock": rows["in_stock"].mask(hidden | parent.isin(ids[hidden]), "no"),
-        "price": price.fillna(ids.map(one_price).astype("str")),
+        "in_stock": rows["in_stock"].mask(hidden | priceless | parent.isin(ids[hidden]), "no"),
+        **{name: prices[name] for name in _PRICES},
+        "promotable": inherited(kind.str.extract("(gift)")[0].map({"gift": "no"}).astype("str")),
         "category": inherited(_first(rows["categories"])),
     }
     features = {name: file[name] for name in file.columns if _INHERITED.fullmatch(name)} | _attributes(file)
+    features["tags"] = rows["tags"].str.replace("\\,", " ")
     features = {name: inherited(values.reindex(rows.index)) for name, values in features.items()}
     return with_features(table, own, features, _SOURCE)
 
 
-def _price(rows: pd.DataFrame, today: date) -> Texts:
-    starts, ends = (rows[name].fillna(str(today)).str[:10] for name in ("sale_from", "sale_to"))
-    return rows["sale_price"].where((starts <= str(today)) & (str(today) <= ends)).fillna(rows["price"])
-
-
 def _attributes(file: pd.DataFrame) -> dict[str, Texts]:
     """Those with one value. A variable product lists the values of all its variations."""
-    numbers = [match[1] for name in file.columns if (match := re.fullmatch(r"attribute_(\d+)_name", name))]
-    pairs = [take(file, {"name": f"attribute_{n}_name", "value": f"attribute_{n}_value_s"}) for n in numbers]
+    pairs = _attribute_columns(file)
     return named_options((p["name"], _first(p["value"]).mask(p["value"].str.contains(r"[^\\], "))) for p in pairs)
+
+
+def _attribute_columns(file: pd.DataFrame) -> list[pd.DataFrame]:
+    numbers = [match[1] for name in file.columns if (match := re.fullmatch(r"attribute_(\d+)_name", name))]
+    parts = {"name": "name", "value": "value_s", "global": "global"}
+    return [take(file, {part: f"attribute_{n}_{header}" for part, header in parts.items()}) for n in numbers]
+
+
+def _preselection(file: pd.DataFrame) -> Texts:
+    """The query that opens a product's page on one variation. A global attribute goes by its term's slug."""
+    query = pd.Series("", file.index, "str")
+    for attribute in _attribute_columns(file):
+        value, is_global = _first(attribute["value"]), attribute["global"] == "1"
+        name = ("pa_" + _slugs(attribute["name"])).where(is_global, _slugs(attribute["name"]))
+        chosen = _slugs(value).where(is_global, value.map(quote_plus, na_action="ignore").astype("str"))
+        query += ("&attribute_" + name + "=" + chosen).fillna("")
+    return query
+
+
+def _slugs(texts: Texts) -> Texts:
+    plain = texts.str.lower().str.normalize("NFKD").str.replace(r"[^a-z\d\s_./-]", "", regex=True)
+    return plain.str.replace(r"[\s./-]+", "-", regex=True).str.strip("-")
 
 
 def _first(lists: Texts) -> Texts:

@@ -39,3 +39,8 @@ def current(db: Connection) -> Iterator[dict[str, Any]]:
 def some_ids(db: Connection, most: int) -> list[str]:
     """One variant of each of the latest families in stock."""
     return list(rows(db, "catalogue.list-some-ids", most=most).scalars())
+
+
+def viewed_id(db: Connection, name: str) -> str | None:
+    """The id under which to store a view. A page may name a product, its parent, or a SKU that variants share."""
+    return rows(db, "catalogue.find-viewed-id", name=name).scalar()

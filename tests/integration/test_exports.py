@@ -114,14 +114,14 @@ def test_woocommerce_products(sqlite_workspace):
     load(shop(sqlite_workspace), "products", WOOCOMMERCE)
     assert stored(sqlite_workspace, "products", "product_id", "parent_id", "in_stock", "price", "attributes") == [
         ("10", None, True, None, {"weight_kg": "0.5"}),
-        ("11", "10", True, 8.5, {"size": "S", "weight_kg": "0.5"}),
+        ("11", "10", True, 10, {"size": "S", "weight_kg": "0.5"}),
         ("12", "10", False, 12, {"size": "L", "weight_kg": "1"}),
         ("20", None, False, 3, {}),
         ("21", "20", False, 3, {"colour": "Red"}),
         ("30", None, False, 25, {}),
     ]
     assert stored(sqlite_workspace, "products", "url", "image_url", "description", "category")[1] == (
-        "https://s.example/?post_type=product&p=10",
+        "https://s.example/?post_type=product&p=10&attribute_size=S",
         "https://s.example/a.jpg",
         "Tall\nand thin",
         "Cups, bowls",

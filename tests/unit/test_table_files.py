@@ -205,7 +205,7 @@ for name in sys.argv[1:]:
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the memory cap.")
 def test_input_past_the_limits_is_refused_under_a_memory_cap(tmp_path):
-    paths = [tmp_path / name for name in ("huge", "packed", "line", "sparse", "sheet", "repeats")]
+    paths = [tmp_path / name for name in ("huge", "packed", "line", "sparse", "sheet", "repeats", "shared", "wide")]
     with paths[0].open("wb") as file:
         file.truncate(files.FILE_BYTES + 1)
     paths[1].write_bytes(gzip.compress(b"a,b\n" * (1 << 20)) * 1000)
@@ -219,6 +219,36 @@ def test_input_past_the_limits_is_refused_under_a_memory_cap(tmp_path):
     pd.DataFrame({"a": pd.Categorical.from_codes([0] * 100_000, ["a" * 500_000])}).to_parquet(
         paths[5], write_statistics=False
     )
+    with zipfile.ZipFile(paths[3]) as plain, zipfile.ZipFile(paths[6], "w", zipfile.ZIP_DEFLATED) as archive:
+        rows = "".join(f'<row r="{n}"><c r="A{n}" t="s"><v>0</v></c></row>' for n in range(1, 8000))
+        parts = {"xl/sharedStrings.xml": f"<sst><si><t>{'a' * 900_000}</t></si></sst>"}
+        parts["xl/worksheets/sheet1.xml"] = f"<worksheet><sheetData>{rows}</sheetData></worksheet>"
+        for name in {*plain.namelist(), *parts}:
+            archive.writestr(name, parts.get(name) or plain.read(name))
+    paths[7].write_text(",".join(f"x{n}" for n in range(1000)) + "\n" * 200_000 + "1\n" * 200_000)
     said = subprocess.run([sys.executable, "-c", _CAPPED, *paths], capture_output=True, text=True, check=True).stdout
-    reasons = ["larger than 8 GB", "unpacks to more", "a line of more", "spans over", "more than 512 MB", "long texts"]
-    assert [reason in line for reason, line in zip(reasons, said.splitlines(), strict=True)] == [True] * 6
+    reasons = [
+        "larger than 8 GB",
+        "unpacks to more",
+        "a line of more",
+        "2 GB of memory",
+        "cannot be read",
+        "long texts",
+    ]
+    reasons += ["2 GB of memory", "far fewer in its rows"]
+    assert [reason in line for reason, line in zip(reasons, said.splitlines(), strict=True)] == [True] * 8
+
+
+def test_a_row_of_data_is_not_taken_for_the_header(path):
+    with pytest.raises(CarlError, match="order_no") as error:
+        read(path, "order_no,status,created,billing_name\n1,completed,2026-01-05,Ben\n2,cancelled,2026-01-06,Anna\n")
+    assert "Anna" not in str(error.value)
+
+
+@pytest.mark.parametrize(("language", "shown"), [("ru-RU", "Ольга"), ("en", "Îëüãà")])
+def test_a_code_page_goes_by_the_shops_language_and_is_shown_as_read(path, caplog, language, shown):
+    path.write_bytes("id;name\n1;Ольга\n".encode("cp1251"))
+    with files.open_table(path, FileSettings(), language=language) as found:
+        assert next(found.blocks())["name"].tolist() == [shown]
+    assert f"{shown!r}" in caplog.text
+    assert "files.encoding" in caplog.text
