@@ -46,7 +46,7 @@ def mail_hits(history: History, settings: RemindSettings, cutoffs: list[date]) -
     for day in cutoffs:
         now = Browsing.of(history.events, index, morning := pd.Timestamp(day))
         allowed, interests = lists.allowed(now, settings), now.interest_names
-        listed, _ = lists.ranked(now, _strategy(history, now, day, settings)(now, allowed, settings), PLACES)
+        listed, _ = lists.ranked(now, trained_strategy(history, now, day, settings)(now, allowed, settings), PLACES)
         bought = firsts[firsts.between(morning, morning + horizon, "left")].index
         found = {"hit": bought.isin(interests[listed]), "candidate": bought.isin(interests[allowed])}
         each = pd.DataFrame(found, bought).groupby("customer_id").any()
@@ -62,7 +62,7 @@ def _first_purchases(history: History, index: ProductIndex) -> "pd.Series[Any]":
     return known.groupby(["customer_id", "family"])["occurred_at"].min()
 
 
-def _strategy(history: History, now: Browsing, day: date, settings: RemindSettings) -> Strategy:
+def trained_strategy(history: History, now: Browsing, day: date, settings: RemindSettings) -> Strategy:
     if settings.strategy in STRATEGIES:
         return STRATEGIES[settings.strategy]
     return LearnedReminders.fit(Choices.of(history.events, now, day, settings), now) or UNTRAINED

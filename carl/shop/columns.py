@@ -3,14 +3,14 @@
 import logging
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import Enum, auto
 
 from carl.core.columns import bare
 from carl.core.errors import CarlError
 from carl.core.kinds import Kind
-from carl.shop.table import Table, take
+from carl.shop.table import Table
 
 log = logging.getLogger(__name__)
 
@@ -122,7 +122,7 @@ def match_columns(table: Table, kind: Kind, mapping: Mapping[str, str] | None = 
         sources = {name: name for name in rest} | sources
     if kind == "customers":
         sources = {name: name for name in further_customer_columns(rest)} | sources
-    return replace(table, columns=table.labels(sources), blocks=lambda: (take(b, sources) for b in table.blocks()))
+    return table.renamed(sources)
 
 
 def _check(source: str, kind: Kind, found: Collection[str], others: Mapping[str, str]) -> None:

@@ -76,8 +76,8 @@ def records(table: Table, rows: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _day(name: str, times: "pd.Series[Any]") -> "pd.Series[Any]":
-    shifted = times.where(times == times.dt.normalize(), times + _DAYS[name])
-    return shifted.dt.date
+    shifted: pd.Series[Any] = times.where(times == times.dt.normalize(), times + _DAYS[name])
+    return pd.Series(shifted.dt.date)
 
 
 def ending(times: Texts) -> Texts:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import islice
 from typing import Any
@@ -40,6 +40,10 @@ class Table:
     def fault(self, row: Any, column: str, value: object, why: str) -> CarlError:
         shown = f"{value[:60] + '…' * (len(value) > 60)!r} " if isinstance(value, str) else ""
         return CarlError(f"{self.name}, row {row}, column {self.columns.get(column, column)}: {shown}{why}.")
+
+    def renamed(self, source: Mapping[str, str]) -> "Table":
+        """Only these columns, under new names."""
+        return replace(self, columns=self.labels(source), blocks=lambda: (take(b, source) for b in self.blocks()))
 
     def labels(self, source: Mapping[str, str]) -> dict[str, str]:
         """`columns` for a table that is made from this one, so that its faults still quote the real header."""

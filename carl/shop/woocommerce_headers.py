@@ -1,13 +1,12 @@
 """WooCommerce's product export in a language other than English. Only its headers are translated, not its values."""
 
 import re
-from dataclasses import replace
 from itertools import groupby
 
 import pandas as pd
 
 from carl.core.errors import CarlError
-from carl.shop.table import Table, take
+from carl.shop.table import Table
 
 # The exporter's columns after the SKU and the optional GTIN, in its order. "-" is one that Carl does not read.
 _ORDER = """name published - visibility_in_catalog short_description description date_sale_price_starts
@@ -37,9 +36,7 @@ def in_english(table: Table) -> Table:
         source = dict(zip(["id", "type", "sku"], names, strict=False)) | dict(zip(_ORDER, names[start:], strict=False))
         if "parent" in source and all(_fits(top[source[name]], name) for name in _VALUES):
             source = {name: column for name, column in source.items() if name != "-"} | _attributes(top)
-            return replace(
-                table, columns=table.labels(source), blocks=lambda: (take(b, source) for b in table.blocks())
-            )  # noqa: B023
+            return table.renamed(source)
     raise CarlError(
         f"{table.name} seems to be a WooCommerce export in another language, with only some of its columns; "
         "export all columns, or with the admin's language set to English."
@@ -48,7 +45,7 @@ def in_english(table: Table) -> Table:
 
 def _attributes(top: pd.DataFrame) -> dict[str, str]:
     """An attribute is a run of columns with one number: name, values, visible and global."""
-    found = {}
+    found: dict[str, str] = {}
     for number, run in groupby(top.columns, lambda name: re.findall(r"\d+", name)):
         names = list(run)
         for start in range(len(names) - 3) if len(number) == 1 else ():

@@ -1,5 +1,7 @@
 """Catalogues and lists as shops really have them."""
 
+# ruff: noqa: E501
+
 from datetime import date
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer

@@ -240,7 +240,7 @@ def test_input_past_the_limits_is_refused_under_a_memory_cap(tmp_path):
 
 
 def test_a_row_of_data_is_not_taken_for_the_header(path):
-    with pytest.raises(CarlError, match="order_no") as error:
+    with pytest.raises(CarlError, match="ordered_at = 'created'") as error:
         read(path, "order_no,status,created,billing_name\n1,completed,2026-01-05,Ben\n2,cancelled,2026-01-06,Anna\n")
     assert "Anna" not in str(error.value)
 
