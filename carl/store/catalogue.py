@@ -18,15 +18,6 @@ def launched(db: Connection, day: date) -> pd.DataFrame:
     return found.assign(attributes=found["attributes"].astype(object).map(json.loads))
 
 
-def products(db: Connection, day: date) -> tuple[pd.DataFrame, pd.DataFrame]:
-    found = launched(db, day)
-    return found.assign(available=found["in_stock"]), further_columns(found)
-
-
-def further_columns(products: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame(products["attributes"].tolist(), index=products.index, dtype="str").sort_index(axis="columns")
-
-
 def by_id(db: Connection, product_ids: Collection[str]) -> list[dict[str, Any]]:
     return [row._asdict() for row in rows(db, "catalogue.list-by-id", product_ids=product_ids)]
 
@@ -39,8 +30,3 @@ def current(db: Connection) -> Iterator[dict[str, Any]]:
 def some_ids(db: Connection, most: int) -> list[str]:
     """One variant of each of the latest families in stock."""
     return list(rows(db, "catalogue.list-some-ids", most=most).scalars())
-
-
-def viewed_id(db: Connection, name: str) -> str | None:
-    """The id under which to store a view. A page may name a product, its parent, or a SKU that variants share."""
-    return rows(db, "catalogue.find-viewed-id", name=name).scalar()

@@ -26,10 +26,3 @@ WHERE in_stock
 GROUP BY family
 ORDER BY max(launched_on) DESC NULLS LAST, family
 LIMIT :most;
-
--- name: find-viewed-id
-SELECT coalesce(
-    (SELECT product_id FROM products WHERE product_id = :name),
-    (SELECT parent_id FROM products WHERE parent_id = :name LIMIT 1),
-    (SELECT min(coalesce(parent_id, product_id)) FROM products WHERE attributes ->> 'sku' = :name)
-) AS product_id;

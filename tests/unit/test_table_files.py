@@ -231,7 +231,7 @@ def test_input_past_the_limits_is_refused_under_a_memory_cap(tmp_path):
         "larger than 8 GB",
         "unpacks to more",
         "a line of more",
-        "2 GB of memory",
+        "Cell limit",
         "cannot be read",
         "long texts",
     ]

@@ -16,7 +16,7 @@ from carl.store import catalogue
 class Stock:
     """Reads each product once, and again whenever the catalogue's version has moved."""
 
-    def __init__(self, rules: RuleSettings = RuleSettings()) -> None:  # noqa: B008
+    def __init__(self, rules: RuleSettings) -> None:
         self.products: dict[str, Product] = {}
         self._filter = ProductFilter(rules)
         self._version: int | None = None
