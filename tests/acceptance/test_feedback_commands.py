@@ -43,6 +43,29 @@ def test_a_customer_unsubscribes_and_undoes_it_in_a_browser(sqlite_workspace, br
     assert anna.unsubscribe_token not in (workspace.home / "log").read_text()
 
 
+def test_no_double_tap_reload_or_step_back_resubscribes(sqlite_workspace, browser):
+    workspace, *mails = mailed_shop(sqlite_workspace)
+    with serving(workspace) as (base, _):
+        for mail, width in zip(mails, (320, 390), strict=True):
+            page = browser.new_page(viewport={"width": width, "height": 740}, has_touch=True, is_mobile=True)
+            posts = []
+            page.on("request", lambda request, posts=posts: request.method == "POST" and posts.append(request.url))
+            page.goto(f"{base}/u/{mail.unsubscribe_token}).")
+            first = page.locator("button").bounding_box()
+            spot = first["x"] + first["width"] / 2, first["y"] + first["height"] - 1
+            page.touchscreen.tap(*spot)
+            page.locator("button.undo").wait_for(state="attached")
+            page.touchscreen.tap(*spot)
+            page.locator("button.undo").wait_for()
+            page.touchscreen.tap(*spot)
+            page.reload()
+            page.go_back()
+            page.go_forward()
+            assert [url.partition("?")[2] for url in posts] == ["do=unsubscribe"]
+            page.close()
+    assert suppressed(workspace) == [(mail.address, "unsubscribed") for mail in mails]
+
+
 def test_the_server_keeps_its_limits_and_every_answered_click(sqlite_workspace):
     workspace, anna, _ = mailed_shop(sqlite_workspace)
     with serving(workspace) as (base, process), httpx.Client(base_url=base, trust_env=False) as client:

@@ -13,9 +13,9 @@ from carl.jobs.feedback.bounces import read_bounces
 from carl.jobs.feedback.suppression import lift_address
 from tests.support.campaign import fill_queue, sending
 from tests.support.feedback import add_sent, ask, bounce, complaint, mailed_shop, suppressed, verdicts
-from tests.support.imap import Imap
+from tests.support.imap import PASSWORD, Imap, token_service
 from tests.support.relay import Relay
-from tests.support.shop import configured
+from tests.support.shop import add_customers, configured
 
 SES_ID = "0100018f0a1b2c3d-11111111-2222-3333-4444-555555555555-000000"
 
@@ -131,6 +131,22 @@ def test_imap_verifies_the_certificate(sqlite_workspace, tmp_path):
         assert read_bounces(configured(workspace, bounces={"url": server.url, "ca_file": ca_file}))["suppressed"] == 1
 
 
+def test_imap_logs_in_by_oauth(sqlite_workspace):
+    workspace, anna, _ = mailed_shop(sqlite_workspace)
+    with Imap() as server, token_service() as token_url:
+        server.mails[1] = complaint(anna.key)
+
+        def read_with(secret):
+            oauth = {"token_url": token_url, "client_id": "app", "client_secret": secret}
+            return read_bounces(
+                configured(workspace, bounces={"url": re.sub(":p.*@", "@", server.url), "oauth": oauth})
+            )
+
+        with pytest.raises(CarlError, match="invalid_client"):
+            read_with("wrong")
+        assert read_with(PASSWORD)["suppressed"] == 1
+
+
 def post(workspace, relay, event):
     content = event if isinstance(event, str) else json.dumps(event)
     auth = "carl", workspace.settings.links.key("webhooks")
@@ -189,6 +205,23 @@ def test_postmark_events(sqlite_workspace, event, cause):
     usual = {"Email": anna.address, "MessageID": None, "Metadata": {"carl-mail": anna.key}}
     assert isinstance(post(workspace, "postmark", usual | event), str)
     assert suppressed(workspace) == ([(anna.address, cause)] if cause else [])
+
+
+def test_postmarks_own_suppressions_need_name_no_mail(sqlite_workspace):
+    workspace, anna, ben = mailed_shop(sqlite_workspace)
+    add_customers(workspace, {"customer_id": "cleo"})
+    manual = {"RecordType": "SubscriptionChange", "SuppressSending": True, "SuppressionReason": "ManualSuppression"}
+    dropped = {"RecordType": "Bounce", "Type": "SMTPApiError"}
+    events = [
+        manual | {"Recipient": "cleo@example.com", "MessageID": None},
+        manual | {"Recipient": "stranger@example.com", "MessageID": None},
+        dropped | {"Email": anna.address, "Content": "ErrorCode: '300', Message: 'Invalid sender'"},
+        dropped | {"Email": anna.address, "Content": "ErrorCode: '406', Message: 'Marked as inactive'"},
+        {"RecordType": "Bounce", "Type": "ManuallyDeactivated", "Email": ben.address},
+    ]
+    results = [post(workspace, "postmark", event) for event in events]
+    assert results == ["suppressed", "unmatched", "unmatched", "suppressed", "suppressed"]
+    assert [address for address, _ in suppressed(workspace)] == [anna.address, ben.address, "cleo@example.com"]
 
 
 def test_webhooks_refuse_strangers_and_nonsense(sqlite_workspace):

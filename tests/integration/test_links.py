@@ -109,6 +109,21 @@ def test_one_click_unsubscribes_once(workspace, body):
     assert (suppressed(workspace), verdicts(workspace)) == ([("anna@example.com", "unsubscribed")], ["unsubscribe"])
 
 
+def test_a_link_works_with_stray_punctuation_at_its_end(sqlite_workspace):
+    workspace, anna, _ = mailed_shop(sqlite_workspace)
+    for stray in (".", ").", "%3E", "/"):
+        assert ask(workspace, "GET", f"/c/{anna.click_token}/0{stray}").status_code == 302
+        assert ask(workspace, "POST", f"/u/{anna.unsubscribe_token}{stray}").status_code == 200
+    assert suppressed(workspace) == [(anna.address, "unsubscribed")]
+
+
+def test_one_click_is_never_redirected_and_never_undoes(sqlite_workspace):
+    workspace, anna, _ = mailed_shop(sqlite_workspace)
+    for query in ("do=unsubscribe", "do=undo"):
+        assert ask(workspace, "POST", f"/u/{anna.unsubscribe_token}?{query}", data=ONE_CLICK).status_code == 200
+        assert suppressed(workspace) == [(anna.address, "unsubscribed")]
+
+
 def test_looking_changes_nothing(sqlite_workspace):
     workspace, anna, ben = mailed_shop(sqlite_workspace)
     links.unsubscribe(workspace, ben.unsubscribe_token)

@@ -3,6 +3,7 @@
 import ssl
 from base64 import b64encode
 from contextlib import closing
+from dataclasses import replace
 from urllib.parse import quote
 
 import pytest
@@ -12,6 +13,7 @@ from aiosmtpd.smtp import AuthResult
 from carl.core.delivery import Envelope
 from carl.deliver import relay as client
 from carl.deliver.replies import Result
+from carl.feedback.relays import provider_at
 from carl.settings.mail import MailSettings
 from tests.support.relay import Relay
 
@@ -115,3 +117,27 @@ def test_silence_after_the_message_is_unknown():
     with Relay(delay=5) as relay:
         assert deliver(relay, patience=0.5).result == Result.UNKNOWN
     assert len(relay.received) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "greeting"),
+    [("mx.shop.example", "mx.shop.example"), ("worker", "[127.0.0.1]"), ("a.local", "[127.0.0.1]")],
+)
+def test_ehlo_gives_a_full_name_or_an_address_literal(monkeypatch, name, greeting):
+    monkeypatch.setattr(client.socket, "gethostname", lambda: name)
+    heard = []
+    with Relay(lambda command, _, session: heard.append(session.host_name)) as relay:
+        deliver(relay)
+    assert heard[-1] == greeting
+
+
+@pytest.mark.parametrize(
+    ("password", "headers", "streams"),
+    [("shop", {}, ["broadcast"]), ("an SMTP token", {}, None), ("shop", {"x-pm-message-stream": "own"}, None)],
+)
+def test_postmark_is_told_the_stream_unless_the_login_or_a_setting_does(monkeypatch, password, headers, streams):
+    monkeypatch.setattr(client, "provider_at", lambda _: provider_at("smtp-broadcasts.postmarkapp.com"))
+    with Relay(authenticator=lambda *_: AuthResult(success=True), auth_require_tls=False) as relay:
+        deliver(relay, replace(LETTER, key="key"), password, headers=headers)
+    message = relay.received[0].message
+    assert (message.get_all("X-PM-Message-Stream"), message["X-PM-Metadata-carl-mail"]) == (streams, "key")

@@ -8,33 +8,19 @@ import pytest
 
 from carl.core.delivery import State
 from carl.core.errors import CarlError
-from carl.deliver import breaker as watch
 from carl.jobs.campaign.queue import requeue
 from carl.jobs.campaign.scope import Scope
 from carl.jobs.campaign.send import send
 from carl.store.tables.suppression import suppressions
 from tests.support import postgres
-from tests.support.campaign import PRODUCTS, fill_queue, reasons, sending, states
-from tests.support.relay import HANG_UP, TAKE_AND_HANG_UP, Relay
+from tests.support.campaign import PRODUCTS, fill_queue, later, reasons, sending, states
+from tests.support.relay import HANG_UP, TAKE_AND_HANG_UP, Relay, reply_to
 from tests.support.services import free_port
-from tests.support.shop import add_customers, add_orders, add_products, at, configured
+from tests.support.shop import add_customers, add_orders, add_products, configured
 
 
 def once(addresses):
     return Counter(addresses)
-
-
-def later(workspace, **time):
-    return at(workspace, (workspace.now() + timedelta(**time)).replace(tzinfo=None).isoformat())
-
-
-def reply_to(address, command, reply):
-    return lambda asked, about, _: reply if (asked, about) == (command, address) else None
-
-
-@pytest.fixture
-def short_pauses(monkeypatch):
-    monkeypatch.setattr(watch, "_LONGEST_PAUSE", 0.01)
 
 
 def test_every_mail_goes_once_over_reused_connections(workspace):
@@ -106,45 +92,6 @@ def test_a_mail_is_tried_until_its_expected_day(workspace, days, state):
     with Relay() as relay:
         send(later(sending(workspace, relay.url, max_data_age_days=30), days=days))
     assert states(workspace) == {"c0": state}
-
-
-@pytest.mark.parametrize("pipelining", [False, True])
-def test_a_refused_recipient_fails_alone(workspace, pipelining):
-    fill_queue(workspace, 5)
-    with Relay(reply_to("c1@example.com", "RCPT", "550 5.1.1 No such user"), pipelining=pipelining) as relay:
-        assert send(sending(workspace, relay.url, connections=1))["sent"] == 4
-    assert (states(workspace)["c1"], reasons(workspace)["c1"]) == ("failed", "550 5.1.1 No such user")
-
-
-@pytest.mark.usefixtures("short_pauses")
-@pytest.mark.parametrize(
-    ("command", "reply", "said"),
-    [
-        ("MAIL", "553 5.1.8 Unknown domain", "refused the sender"),
-        ("RCPT", "554 5.7.1 Relay access denied", "blocks this shop"),
-        ("DATA", "550 5.7.515 Access denied", "blocks this shop"),
-        ("RCPT", "550 5.1.1 No such user", "in a row"),
-        ("RCPT", "454 Throttling failure", "in a row"),
-        ("EHLO", "421 4.7.0 Go away", "refused the connection"),
-    ],
-)
-def test_the_shops_own_fault_stops_the_run_and_blames_nobody(workspace, command, reply, said):
-    everyone = fill_queue(workspace, 40)
-    with Relay(lambda asked, *_: reply if asked == command else None) as relay, pytest.raises(CarlError, match=said):
-        send(sending(workspace, relay.url))
-    assert set(states(workspace).values()) == {"queued"}
-    with Relay() as relay:
-        send(sending(workspace, relay.url))
-    assert relay.recipients == once(everyone)
-
-
-def test_a_mail_that_is_always_blocked_does_not_hold_up_the_rest(workspace):
-    fill_queue(workspace, 10)
-    with Relay(reply_to("c0@example.com", "RCPT", "554 5.7.1 Relay access denied")) as relay:
-        for _ in range(2):
-            with pytest.raises(CarlError):
-                send(sending(workspace, relay.url, connections=1))
-    assert len(relay.received) == 9
 
 
 def test_a_relay_that_is_down_stops_the_run(sqlite_workspace):

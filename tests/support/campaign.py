@@ -7,7 +7,7 @@ from carl.core.records import Item
 from carl.core.sections import Section
 from carl.jobs.campaign import queue
 from carl.store import mails
-from tests.support.shop import add_customers, add_orders, add_products, configured
+from tests.support.shop import add_customers, add_orders, add_products, at, configured
 
 IDENTITY = {
     "CARL_SHOP__NAME": "Example Awards",
@@ -60,3 +60,7 @@ def states(workspace):
 
 def reasons(workspace):
     return {mail["customer_id"]: mail["reason"] for mail in queue.status(workspace)}
+
+
+def later(workspace, **time):
+    return at(workspace, (workspace.now() + timedelta(**time)).replace(tzinfo=None).isoformat())

@@ -1,11 +1,16 @@
 """A small IMAP server on loopback, with one folder. It refuses every command that could change a mail."""
 
+import json
 import re
-from contextlib import suppress
+from base64 import b64decode
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 from threading import Thread
+from urllib.parse import parse_qsl
 
 PASSWORD = "p@ss word"
+TOKEN = "access-token"
 
 
 class Imap(ThreadingTCPServer):
@@ -39,6 +44,9 @@ class _Session(StreamRequestHandler):
 
     def _answer(self, command):
         mails = self.server.mails
+        if command == "AUTHENTICATE XOAUTH2":
+            self.wfile.write(b"+ \r\n")
+            return b"" if b64decode(self.rfile.readline()) == f"user=carl\1auth=Bearer {TOKEN}\1\1".encode() else None
         if found := re.fullmatch(r"UID SEARCH UID (\d+):\*", command):
             uids = [uid for uid in mails if uid >= min(int(found[1]), max(mails))]
             return f"* SEARCH {' '.join(map(str, uids))}".strip().encode() + b"\r\n"
@@ -51,3 +59,22 @@ class _Session(StreamRequestHandler):
             'EXAMINE "INBOX"': b"* %d EXISTS\r\n* OK [UIDVALIDITY %d] ok\r\n" % (len(mails), self.server.validity),
             "LOGOUT": b"* BYE\r\n",
         }.get(command)
+
+
+@contextmanager
+def token_service():
+    """Gives the URL of an OAuth token endpoint, as Microsoft documents it, for the client `app` with PASSWORD."""
+    with HTTPServer(("127.0.0.1", 0), _Tokens) as server:
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/tenant/oauth2/v2.0/token"
+        server.shutdown()
+
+
+class _Tokens(BaseHTTPRequestHandler):
+    def do_POST(self):
+        form = dict(parse_qsl(self.rfile.read(int(self.headers["content-length"])).decode()))
+        wanted = {"grant_type": "client_credentials", "scope": "https://outlook.office365.com/.default"}
+        known = form == wanted | {"client_id": "app", "client_secret": PASSWORD}
+        self.send_response_only(200 if known else 401)
+        self.end_headers()
+        self.wfile.write(json.dumps({"access_token": TOKEN} if known else {"error": "invalid_client"}).encode())

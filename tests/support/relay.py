@@ -88,6 +88,10 @@ class Relay:
         return _answer(server, refusal) if refusal else reply
 
 
+def reply_to(address, command, reply):
+    return lambda asked, about, _: reply if (asked, about) == (command, address) else None
+
+
 def _answer(server, refusal):
     if refusal in (HANG_UP, TAKE_AND_HANG_UP):
         server.transport.abort()
