@@ -1,7 +1,7 @@
 """The records of sending."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from enum import StrEnum
 
 from carl.core.records import Mail
@@ -32,7 +32,6 @@ class QueuedMail:
     planned_on: date
     send_on: date
     attributes: dict[str, str] | None = None  # The customer's further columns.
-    tried_at: datetime | None = None
 
 
 @dataclass(frozen=True)

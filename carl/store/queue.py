@@ -50,17 +50,22 @@ def next_mails(
     db: Connection,
     most: int,
     *,
-    after: QueuedMail | None,
+    after: int,
     today: date,
     approval: bool,
     started: datetime,
     customer_ids: Collection[str] | None,
 ) -> list[QueuedMail]:
-    """The mails in line behind `after` that may go today, and that nobody has tried since `started`."""
-    behind = {"tried_at": after.tried_at, "mail_id": after.mail_id} if after else {"tried_at": NEVER, "mail_id": 0}
-    gate = {"started": started, "today": today, "approval": approval}
-    found = rows(db, "queue.list-next", most=most, day=date.max, **gate, **behind, **_among(customer_ids))
-    return [_waiting(row) for row in found]
+    """Mails that may go today and that nobody has tried since `started`.
+
+    The search starts behind the mail id `after`, so that no round scans the mails that must wait. Only at the end
+    does it look again from the start, as a mail may have been approved or put back meanwhile.
+    """
+    known = {"most": most, "today": today, "approval": approval, "started": started, "never": NEVER, "day": date.max}
+    for name, start in (("queue.list-in-line", after), ("queue.list-set-back", 0), ("queue.list-in-line", 0)):
+        if found := rows(db, name, after=start, **known, **_among(customer_ids)).all():
+            return [_waiting(row) for row in found]
+    return []
 
 
 def line_up_deferred(db: Connection, started: datetime) -> None:
@@ -175,4 +180,4 @@ def _waiting(row: Row[*tuple[Any, ...]]) -> QueuedMail:
     mail = Mail(row.key, *person, items, *tokens, row.first_name, Arm(row.arm))
     facts = row.expected_on, row.address, row.present_address, row.barred, row.address_mailed_on, row.next_order_on
     days = row.planned_on, row.send_on
-    return QueuedMail(row.mail_id, row.attempts, mail, *facts, *days, row.attributes, row.tried_at)
+    return QueuedMail(row.mail_id, row.attempts, mail, *facts, *days, row.attributes)

@@ -21,13 +21,16 @@ FROM mails m
 LEFT JOIN ({recipients.recipients}) r ON r.customer_id = m.customer_id
 WHERE m.state = 'queued' AND (:anyone OR m.customer_id IN :customer_ids);
 
--- name: list-next
--- Untried and deferred mails come first, so that one which stops the run cannot hold up the rest.
-SELECT * FROM ({queued}) q
-WHERE {is-real} AND send_on <= :today AND (approved OR NOT :approval)
-  AND tried_at < :started AND (tried_at, mail_id) > (:tried_at, :mail_id)
-ORDER BY tried_at, mail_id
-LIMIT :most;
+-- name: sendable
+SELECT * FROM ({queued}) q WHERE {is-real} AND send_on <= :today AND (approved OR NOT :approval);
+
+-- name: list-in-line
+-- Untried mails, and deferred ones that a new run has lined up again.
+{sendable} AND tried_at = :never AND mail_id > :after ORDER BY mail_id LIMIT :most;
+
+-- name: list-set-back
+-- Mails that an earlier run tried. They come last, so that one which stops the run cannot hold up the rest.
+{sendable} AND tried_at > :never AND tried_at < :started ORDER BY tried_at, mail_id LIMIT :most;
 
 -- name: list-rehearsable
 SELECT * FROM ({queued}) q WHERE planned_on <= :day ORDER BY mail_id;

@@ -68,3 +68,10 @@ def test_a_view_is_dated_by_carl_and_kept_only_for_a_real_product_and_person(wor
     assert {post_view(shop, *view) for view in (["anna"], ["anna"], ["anna", "unlisted"], ["7"])} == {204}
     assert post_events(shop, [EVENT]).json()["added"] == 0
     assert stored(shop, "events") == [("anna", datetime(2026, 3, 2, 0, 30), "cup", "view", 0, None)]
+
+
+def test_a_view_of_a_parent_or_a_shared_sku_counts_for_a_variant(workspace):
+    variants = [{"product_id": f"cup/{size}", "parent_id": "cup", "in_stock": size == "S"} for size in "LS"]
+    add_products(workspace, *variants, *({"product_id": f"jug/{size}", "sku": "JUG"} for size in "LS"))
+    assert [post_view(workspace, "anna", named) for named in ("cup", "JUG")] == [204, 204]
+    assert sorted(stored(workspace, "events", "product_id")) == ["cup/S", "jug/L"]

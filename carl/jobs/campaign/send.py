@@ -12,9 +12,7 @@ from carl.compose.message import Composer
 from carl.core import progress
 from carl.core.errors import CarlError
 from carl.deliver.relay import Relay
-from carl.jobs.campaign.hold import Hold, HoldKind, binding_hold
-from carl.jobs.campaign.hold import check_sendable as check_sendable
-from carl.jobs.campaign.hold import data_problem as data_problem
+from carl.jobs.campaign.hold import Hold, HoldKind, binding_hold, check_sendable
 from carl.jobs.campaign.queue import mend_dates
 from carl.jobs.campaign.scope import EVERYONE, Scope
 from carl.jobs.campaign.sender import Sender

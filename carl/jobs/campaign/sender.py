@@ -61,7 +61,7 @@ class Sender:
             queue.line_up_deferred(db, self._started)
         self._pool: Pool[QueuedMail] = Pool(connect, self._settings.connections)
         self._finished: list[Attempt] = []
-        self._position: QueuedMail | None = None  # The last mail looked at, so that no round scans what must wait.
+        self._position = 0  # The id of the last mail looked at.
         self._allowance = float("inf") if scope.limit is None else scope.limit
         self._halted, self._reviewed = False, time.monotonic()
 
@@ -171,7 +171,7 @@ class Sender:
         found = self._next(most or 1, day)
         if not (found and most):
             return _Batch(wait=pacing.wait(pace, self._settings, clock) if found else None)
-        batch, settings, self._position = _Batch(), self._workspace.settings, found[-1]
+        batch, settings, self._position = _Batch(), self._workspace.settings, found[-1].mail_id
         for waiting in self._stock.check(self._db, found, version):
             if reason := cancel_reason(waiting, day, day + timedelta(days=1), settings):
                 queue.cancel(self._db, waiting, phrase(reason, settings.timing))
@@ -184,7 +184,12 @@ class Sender:
         return batch
 
     def _next(self, most: int, day: date) -> list[QueuedMail]:
-        find = partial(queue.next_mails, self._db, most, today=day, approval=self._settings.approval)
-        find = partial(find, started=self._started, customer_ids=self._scope.customers)
-        # At the end of the line, look again from its start: a mail may have been approved or put back meanwhile.
-        return find(after=self._position) or find(after=None)
+        return queue.next_mails(
+            self._db,
+            most,
+            after=self._position,
+            today=day,
+            approval=self._settings.approval,
+            started=self._started,
+            customer_ids=self._scope.customers,
+        )
