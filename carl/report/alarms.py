@@ -7,7 +7,7 @@ from carl.report.tables import LIMITS, Report, Row
 from carl.report.trouble import Trouble
 
 _WORDS = {
-    Trouble.HELD: ("Carl is not sending", "{cause} {lasting} In the queue: {counted}."),
+    Trouble.HELD: ("Carl is not sending{lasting}", "{cause} In the queue: {counted}."),
     Trouble.IDLE: (
         "Carl has planned no mail for {days} days",
         "{mails} customers are overdue. Check that the daily run still starts, in Airflow or cron.",
@@ -56,6 +56,6 @@ def _alarm(row: Row) -> Alarm:
         "limit": percent(LIMITS.get(row["kind"])),
         "among": f"That is {number(row['mails'])} of {number(row['of'])} in the last {row['days']} days.",
         "cause": cause,
-        "lasting": f"It has been so for {counted(row['days'], 'day')}." if row["days"] else "",
+        "lasting": f", and has not for {counted(row['days'], 'day')}" if row["days"] else "",
     }
     return Alarm(*(" ".join(words.format(**values).split()) for words in _WORDS[row["kind"]]))

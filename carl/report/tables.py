@@ -126,11 +126,12 @@ def item_sums(
     """
     clicked = clicks[["mail_id", "slot"]].drop_duplicates().assign(clicks=1)
     family_of = families.groupby("family").ngroup()
-    sold = bought.assign(family=bought["product_id"].map(family_of)).groupby(["mail_id", "family"])[["revenue"]].sum()
+    # As floats on both sides, since a product may be missing from the catalogue, and either frame may be empty.
+    bought, items = (rows.assign(family=rows["product_id"].map(family_of).astype(float)) for rows in (bought, items))
+    sold = bought.groupby(["mail_id", "family"])[["revenue"]].sum()
     shown = items.assign(
         arm=items["mail_id"].map(arm_of),
         kind=items["section"].map({section: spec.source for section, spec in SECTIONS.items()}),
-        family=items["product_id"].map(family_of),
         shown=1,
     )
     joined = shown.merge(clicked, how="left").merge(sold.assign(purchases=1).reset_index(), how="left")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 from carl.core.records import Arm
 from carl.report.alarms import alarms
@@ -22,6 +21,8 @@ class Answer:
     headline: str
     detail: str
     verdict: Conclusion | None = None  # None if nothing is compared, and for a gain while mail is in trouble.
+    advice: str = ""  # What it takes to tell.
+    caveats: str = ""
 
 
 @dataclass(frozen=True)
@@ -105,13 +106,14 @@ def notes(report: Report) -> Iterator[str]:
 
 def _answer(report: Report, orders: Row, revenue: Row, sides: _Sides) -> Answer:
     about, verdict = report["about"][0], overall({orders["verdict"], revenue["verdict"]})
-    detail = [*_figures(orders, revenue, about, sides)]
-    if verdict == Conclusion.TOO_FEW:
-        detail += _way_forward(orders if orders["more_needed"] else revenue, about["customers"], sides)
-    if report["trouble"]:
-        detail.append("Customers whose mail did not go count as mailed.")
-    in_doubt = verdict == Conclusion.MORE and report["trouble"]
-    return Answer(_finding(orders, revenue, about["currency"], sides), " ".join(detail), None if in_doubt else verdict)
+    unclear = orders if orders["more_needed"] else revenue
+    return Answer(
+        _finding(orders, revenue, about["currency"], sides),
+        " ".join(_figures(orders, revenue, about, sides)),
+        None if verdict == Conclusion.MORE and report["trouble"] else verdict,
+        " ".join(_way_forward(unclear, about["customers"], sides)) if verdict == Conclusion.TOO_FEW else "",
+        " ".join(_caveats(report, revenue)),
+    )
 
 
 def _finding(orders: Row, revenue: Row, currency: str | None, sides: _Sides) -> str:
@@ -147,7 +149,6 @@ def _roughly(lift: Row) -> float:
 
 
 def _figures(orders: Row, revenue: Row, about: Row, sides: _Sides) -> Iterator[str]:
-    amount = partial(money, currency=about["currency"])
     if orders["extra"] is None:
         yield f"A customer counts once {about['window_days']} days have passed since their first mail fell due."
     else:
@@ -160,24 +161,31 @@ def _figures(orders: Row, revenue: Row, about: Row, sides: _Sides) -> Iterator[s
     if revenue["extra"] is not None:
         doubt = orders["verdict"] == Conclusion.MORE and revenue["verdict"] not in _PROVEN
         ending = ", so a gain in revenue is not proven." if doubt else "."
-        yield f"In revenue it is {amount(revenue['low'])} to {amount(revenue['high'])}{ending}"
-        if revenue["above_cap"] >= 0.005:
-            yield (
-                f"So that a few big buyers cannot decide this, nobody counts for more than {amount(revenue['cap'])}, "
-                f"which leaves out {percent(revenue['above_cap'], 0)} of revenue."
-            )
+        low, high = (money(revenue[end], about["currency"]) for end in ("low", "high"))
+        yield f"In revenue it is {low} to {high}{ending}"
+
+
+def _caveats(report: Report, revenue: Row) -> Iterator[str]:
+    if (revenue["above_cap"] or 0) >= 0.005:
+        yield (
+            "So that a few big buyers cannot decide this, nobody counts for more than "
+            f"{money(revenue['cap'], report['about'][0]['currency'])}, "
+            f"which leaves out {percent(revenue['above_cap'], 0)} of revenue."
+        )
+    if report["trouble"]:
+        yield "Customers whose mail did not go count as mailed."
 
 
 def _way_forward(lift: Row, customers: int, sides: _Sides) -> Iterator[str]:
     if lift["within_reach"]:
         yield f"It takes about {number(lift['more_needed'])} more customers to tell."
         return
-    yield f"With {counted(customers, 'customer')} to mail, only a large change can show."
+    yield f"At these shares, a list of {counted(customers, 'customer')} is too short for a clear answer."
     now, at_best = lift["detectable"], lift["detectable_at_best"]
     if now:
-        yield f"So far, that is one of about {percent(now, 0)} in {lift['measure']}."
+        yield f"So far, it takes a change of about {percent(now, 0)} in {lift['measure']} to show."
     if at_best < min(1, 0.8 * (now or 2)):
-        yield f"{sides.evenly} would show one of about {percent(at_best, 0)}, once all have fallen due."
+        yield f"{sides.evenly} would show a change of about {percent(at_best, 0)}, once all have fallen due."
     yield (
         "Every further order sharpens the figures, so let it run. Meanwhile, go by visits and orders after a click, "
         "and by `carl backtest`."

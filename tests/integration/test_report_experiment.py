@@ -10,7 +10,7 @@ from carl.jobs.feedback.results import gather
 from carl.report.wording import answer, lifts, variant_answer
 from carl.store import history, mails
 from carl.store.tables import campaign, feedback
-from tests.support.shop import add_customers, add_orders, at, configured
+from tests.support.shop import add_customers, add_orders, add_products, at, configured
 
 FIRST = date(2026, 1, 5)
 SIZE = 200
@@ -41,6 +41,7 @@ def shop(sqlite_workspace):
     shop = configured(
         at(sqlite_workspace, "2026-06-01T12:00"), shop={"currency": "EUR"}, variant={"subject": {"en": "<Hi>"}}
     )
+    add_products(shop, {"product_id": "medal"})
     for arm in ("carl", "variant", "holdout"):
         buyers, others = people(arm)[: SIZE // 2], people(arm)[SIZE // 2 :]
         fall_due(shop, arm, people(arm), 0)
@@ -65,7 +66,7 @@ def test_the_variant_is_compared_with_the_main_arm_and_described(shop):
     order(shop, won := people("variant")[-60:], 30)
     with shop.writing() as db:
         theirs = db.scalars(select(campaign.mails.c.mail_id).where(campaign.mails.c.customer_id.in_(won))).all()
-        click = {"slot": 0, "clicked_at": datetime(2026, 3, 3, tzinfo=UTC), "scanner": False}
+        click = {"slot": 0, "clicked_at": datetime(2026, 2, 3, tzinfo=UTC), "scanner": False}
         db.execute(feedback.clicks.insert(), [click | {"mail_id": mail_id} for mail_id in theirs])
     report = gather(shop)
     assert variant_answer(report).headline == "The variant brought about 60 extra orders, worth €3,000"

@@ -86,7 +86,9 @@ def test_mails_are_stuck_after_two_sending_days_and_then_expire(shop):
 
 def test_a_pause_is_told(shop):
     pause(shop := sending(shop, "smtp://127.0.0.1:1"))
-    assert next(warnings(gather(later(shop, 1)))).startswith("Carl is not sending. Sending is paused.")
+    assert next(warnings(gather(later(shop, 1)))).startswith(
+        "Carl is not sending, and has not for 1 day. Sending is paused."
+    )
 
 
 def test_a_daily_run_that_no_longer_starts_is_noticed(shop):

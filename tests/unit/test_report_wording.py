@@ -44,20 +44,20 @@ def test_one_verdict_covers_orders_and_revenue(orders, revenue, verdict, words):
 
 
 def test_the_detail_says_what_is_not_proven_and_what_is_not_measured():
-    detail = answer(report(MORE_ORDERS, UNCLEAR)).detail
-    assert "60 to 187 orders" in detail
-    assert "−$500 to $2,300, so a gain in revenue is not proven" in detail
-    assert "nobody counts for more than $800, which leaves out 12% of revenue" in detail
+    found = answer(report(MORE_ORDERS, UNCLEAR))
+    assert "60 to 187 orders" in found.detail
+    assert "−$500 to $2,300, so a gain in revenue is not proven" in found.detail
+    assert "nobody counts for more than $800, which leaves out 12% of revenue" in found.caveats
 
 
 def test_more_customers_are_asked_for_only_if_the_shop_has_them():
-    assert "about 1,200 more customers" in answer(report(UNCLEAR_ORDERS, UNCLEAR)).detail
+    assert "about 1,200 more customers" in answer(report(UNCLEAR_ORDERS, UNCLEAR)).advice
     lopsided, even = (
-        answer(report(UNCLEAR_ORDERS, UNCLEAR, within_reach=False, detectable_at_best=best)).detail
+        answer(report(UNCLEAR_ORDERS, UNCLEAR, within_reach=False, detectable_at_best=best)).advice
         for best in (0.3, 0.5)
     )
     assert "1,200" not in lopsided + even
-    assert "Holding out half of them (experiment.holdout) would show one of about 30%" in lopsided
+    assert "Holding out half of them (experiment.holdout) would show a change of about 30%" in lopsided
     assert "Holding out" not in even
     assert "`carl backtest`" in even
 
