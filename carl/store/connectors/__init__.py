@@ -1,0 +1,1 @@
+"""What Carl remembers of a connected shop. Everything here runs inside the caller's transaction."""

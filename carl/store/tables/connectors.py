@@ -1,0 +1,51 @@
+"""What Carl remembers of a connected shop between two syncs."""
+
+from sqlalchemy import Boolean, Column, Table, Text
+
+from carl.store.tables.base import Id, Instant, metadata
+
+cursors = Table(
+    "cursors",
+    metadata,
+    Column("connector", Id, primary_key=True),
+    Column("kind", Id, primary_key=True),
+    Column("fingerprint", Text, nullable=False),  # Of the URL, rights and time zone that the data was read with.
+    Column("latest_change", Instant),  # On the shop's clock.
+    Column("fetched_at", Instant, nullable=False),
+    Column("listed_at", Instant, nullable=False),  # When everything was last read.
+)
+
+# Customers whom Carl knew by their address before it learned the shop's id for them. They keep their id.
+customer_aliases = Table(
+    "customer_aliases",
+    metadata,
+    Column("connector", Id, primary_key=True),
+    Column("account", Id, primary_key=True),
+    Column("customer_id", Id, nullable=False, index=True),
+)
+
+# Only these orders are cancelled when the shop stops listing them. The rest of the history came from elsewhere.
+listed_orders = Table(
+    "listed_orders",
+    metadata,
+    Column("connector", Id, primary_key=True),
+    Column("order_id", Id, primary_key=True),
+    Column("placed_at", Instant, nullable=False),
+    # What the buyer entered, for a guest's order or one that carries consent.
+    Column("customer_id", Id, index=True),
+    Column("address", Id, index=True),
+    Column("name", Text),
+    Column("first_name", Text),
+    Column("consent", Boolean),
+)
+
+# The queue itself is derived from the suppressions. This is what has been tried.
+write_backs = Table(
+    "write_backs",
+    metadata,
+    Column("customer_id", Id, primary_key=True),
+    Column("address", Id, primary_key=True),
+    Column("tried_at", Instant, nullable=False),
+    Column("settled_at", Instant),  # Suppressions up to then need no write.
+    Column("mark", Text),  # Identifies Carl's own no in the shop's data, for as long as it stands there.
+)
