@@ -4,8 +4,16 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
+from carl.settings.group import is_loopback
+
 
 class Connection(Protocol):
+    host: str | None
+    port: int | None
+    schema: str | None
+    login: str | None
+    password: str | None
+
     @property
     def extra_dejson(self) -> dict[str, Any]: ...
 
@@ -23,12 +31,33 @@ def _mailbox(uri: str) -> str:
     return f"{'imap' if parts.port == 143 else 'imaps'}://{parts.netloc}{parts.path}"
 
 
+def _shop_url(connection: Connection) -> str:
+    """Airflow's form has the scheme in Host or in Schema. A connection given as a URI has its path in Schema."""
+    host, schema = connection.host or "", connection.schema or ""
+    scheme, path = (schema, "") if schema in ("http", "https") else ("http" if is_loopback(host) else "https", schema)
+    parts = urlsplit(host if "://" in host else f"{scheme}://{host}")
+    port = f":{connection.port}" if connection.port else ""
+    return f"{parts.scheme}://{parts.netloc}{port}{parts.path.rstrip('/')}/{path}".rstrip("/")
+
+
+def _shopify(connection: Connection) -> dict[str, Any]:
+    if connection.login:
+        return {"client_id": connection.login, "client_secret": connection.password}
+    return {"token": connection.password}
+
+
+def _woocommerce(connection: Connection) -> dict[str, Any]:
+    extra = {name: value for name, value in connection.extra_dejson.items() if name == "consent_key"}
+    return {"key": connection.login, "secret": connection.password} | extra
+
+
+_SHOPS = {"carl_shopify": ("shopify", _shopify), "carl_woocommerce": ("woocommerce", _woocommerce)}
 _URLS: dict[str, tuple[str, str, Callable[[str], str]]] = {
     "carl_relay": ("mail", "url", _relay),
     "carl_mailbox": ("bounces", "url", _mailbox),
     "carl_source": ("sync", "database_url", str),
 }
-NAMES = ("carl_settings", "carl_database", *_URLS)
+NAMES = ("carl_settings", "carl_database", *_URLS, *_SHOPS)
 
 
 def overrides(connections: Mapping[str, Connection]) -> dict[str, Any]:
@@ -39,4 +68,8 @@ def overrides(connections: Mapping[str, Connection]) -> dict[str, Any]:
     for name, (group, setting, to_url) in _URLS.items():
         if connection := connections.get(name):
             values[group] = values.get(group, {}) | {setting: to_url(connection.get_uri())}
+    for name, (shop, to_login) in _SHOPS.items():
+        if connection := connections.get(name):
+            sync = values.get("sync", {})
+            values["sync"] = sync | {shop: sync.get(shop, {}) | {"url": _shop_url(connection)} | to_login(connection)}
     return values

@@ -1,0 +1,96 @@
+"""WooCommerce's products. They are put in the form of its CSV export, so that both give the same features."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from html import unescape
+
+from carl.connectors.rows import extended, from_records, moment, stamp
+from carl.connectors.woocommerce import prices
+from carl.connectors.woocommerce.api import NAME, REST, Api, Record
+from carl.shop import woocommerce
+from carl.shop.table import Table
+
+_SHARED = (
+    "id,status,permalink,description,date_created_gmt,purchasable,stock_status,weight,dimensions,attributes,"
+    "price,regular_price,sale_price,date_on_sale_from,date_on_sale_to"
+)
+_PRODUCT = (
+    f"{_SHARED},name,type,catalog_visibility,post_password,short_description,categories,tags,brands,images,variations"
+)
+_VARIATION = f"{_SHARED},image"
+
+
+def read(api: Api, shop_url: str, currency: str | None) -> Table:
+    named = [product for product in api.records(f"{REST}products", _PRODUCT) if product["name"].strip()]
+    products = [*named, *_variations(api, named)]
+    shown = prices.shown(api, products)
+    categories = api.optional_records(f"{REST}products/categories", "id,name,parent")
+    export = [_export_row(product, categories) | shown.get(product["id"], {}) for product in products]
+    return extended(
+        woocommerce.products(from_records(f"{NAME}'s products", ["ID"], export), shop_url),
+        url=[product["permalink"] or f"{shop_url}/?p={product['id']}" for product in products],
+        launched_on=[_launch(product) for product in products],
+        currency=[currency] * len(products),
+    )
+
+
+def _variations(api: Api, products: list[Record]) -> Iterator[Record]:
+    parents = [product for product in products if product.get("variations") or product["type"] == "variable"]
+    listed = api.optional_records(f"{REST}variations", _VARIATION) if parents else {}  # Since WooCommerce 10.3.
+    for parent in parents:
+        ids = parent.get("variations")
+        if ids and listed.keys() >= set(ids):
+            found: Iterable[Record] = [listed[one] for one in ids]
+        else:
+            found = api.records(f"{REST}products/{parent['id']}/variations", _VARIATION)
+        for variation in found:
+            options = ", ".join(option["option"] for option in variation.get("attributes") or [] if option["option"])
+            yield variation | {
+                "type": "variation",
+                "parent": f"id:{parent['id']}",
+                "name": " - ".join(filter(None, [parent["name"], options])),
+                "images": [variation["image"]] if variation.get("image") else [],
+                "date_created_gmt": parent.get("date_created_gmt"),
+            }
+
+
+def _export_row(product: Record, categories: Mapping[int, Record]) -> dict[str, object]:
+    offered = product["status"] == "publish" and product.get("purchasable", True) and not product.get("post_password")
+    row = {
+        "ID": product["id"],
+        # For these two types, the export's reader would take a price that was left out for a missing one.
+        "Type": None if product["type"] in ("simple", "variation") else product["type"],
+        "Parent": product.get("parent"),
+        "Name": product["name"],
+        "Published": int(bool(offered and product.get("price"))),
+        "Visibility in catalog": product.get("catalog_visibility"),
+        "In stock?": int(product.get("stock_status") != "outofstock"),
+        "Short description": product.get("short_description"),
+        "Description": product.get("description"),
+        "Categories": _list(_path(category, categories) for category in product.get("categories") or []),
+        "Tags": _list(tag["name"] for tag in product.get("tags") or []),
+        "Brands": _list(brand["name"] for brand in product.get("brands") or []),
+        "Images": _list(image["src"] for image in product.get("images") or []),
+        "Weight": product.get("weight"),
+        **{side.title(): (product.get("dimensions") or {}).get(side) for side in ("length", "width", "height")},
+    }
+    for place, attribute in enumerate(product.get("attributes") or [], 1):
+        row[f"Attribute {place} name"] = unescape(attribute["name"])
+        row[f"Attribute {place} value(s)"] = _list(attribute.get("options") or [attribute.get("option") or ""])
+    return row
+
+
+def _path(category: Record, categories: Mapping[int, Record]) -> str:
+    """Such as Clothing > Shirts."""
+    names, at = {category["id"]: category["name"]}, categories.get(category["id"], {})
+    while (at := categories.get(at.get("parent", 0), {})) and at["id"] not in names:
+        names[at["id"]] = at["name"]
+    return " > ".join(reversed(names.values()))
+
+
+def _list(values: Iterable[str]) -> str:
+    return ", ".join(unescape(value).replace(",", "\\,") for value in values)
+
+
+def _launch(product: Record) -> str | None:
+    created = product.get("date_created_gmt")  # WordPress sets it when a draft is published.
+    return stamp(moment(created)) if created else None
