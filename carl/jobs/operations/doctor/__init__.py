@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from carl.core import progress
 from carl.core.errors import CarlError
-from carl.jobs.operations.doctor import data, mails, models, sending
+from carl.jobs.operations.doctor import connectors, data, mails, models, sending
 from carl.jobs.operations.doctor.health import Health, Status
 from carl.jobs.workspace import Workspace
 
@@ -21,6 +21,7 @@ def examine(workspace: Workspace) -> Iterator[Finding]:
     checks = {
         "database": _database,
         "identity": sending.check_identity,
+        "shop": connectors.check_shop,
         "data": data.check_data,
         "consent": data.check_consent,
         "models": models.check_models,
