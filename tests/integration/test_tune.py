@@ -43,7 +43,7 @@ def test_the_saleability_backtest_compares_three_classifiers_on_both_splits(shop
 def test_a_missing_extra_leaves_out_its_method_with_a_note(shop, monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "myfm", None)
     assert set(results(saleability, shop, "kappa").unstack().columns) == {"XGBoost", "MLP"}
-    assert "install carl[compare]" in caplog.text
+    assert "pip install '.[compare]'" in caplog.text
 
 
 def test_tune_mends_a_bad_weight_and_saves_only_when_told(shop):
