@@ -81,6 +81,16 @@ class Replay:
             self._chances[key] = saleability.saleability(trial.market, self._saleability_model(share), share)
         return CandidateIndex(trial.market, self._chances[key], settings)
 
+    def on(self, day: date, settings: RecommendSettings) -> tuple[CandidateIndex, ranking.Strategy]:
+        """For any morning from the first on. The ranker is that of the latest of `days` up to it."""
+        market, share = self._market.on(day), settings.success_share
+        index = CandidateIndex(market, saleability.saleability(market, self._saleability_model(share), share), settings)
+        trained_on = max(one for one in self.days if one <= day)
+        trees = self._ranker(trained_on, settings) if settings.strategy == "learned" else None
+        if trees is None:
+            return index, ranking.blend
+        return index, ranker.Ranker(trees, Signals(index, Baskets.of(self._purchases, market)))
+
     def listed(self, trial: Trial, settings: RecommendSettings) -> pd.DataFrame:
         """The buyers' lists under these settings. As in a live run, the blend stands in for an untrained ranker."""
         index = self.index(trial, settings)
