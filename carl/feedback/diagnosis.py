@@ -14,11 +14,14 @@ _ADDRESS = re.compile(r"""(?<![^\s<>()\[\]:;,"])'?([^\s<>()\[\]:;,"@]{1,64}@[\w.
 _URL = re.compile(r"https?://\S+")
 _HOST = re.compile(r"(?<![\w.-])([a-z0-9-]{1,63}\.){1,9}[a-z]{2,24}(?![\w-])")
 
-# The first rule that fits decides. Only plain evidence against the address makes a hard bounce.
-_RULES = (
+_OVERRIDING = (
     (phrases.SENDER, Verdict.BLOCKED),
     (phrases.FULL, Verdict.MAILBOX_FULL),
     (phrases.OTHER_CAUSE, Verdict.SOFT_BOUNCE),
+)
+# The first rule that fits decides. Only plain evidence against the address makes a hard bounce.
+_RULES = (
+    *_OVERRIDING,
     (phrases.DEAD_EVEN_IF_TEMPORARY, Verdict.HARD_BOUNCE),
     (phrases.TEMPORARY_POLICY_CODE, Verdict.BLOCKED),
     (phrases.TEMPORARY, Verdict.SOFT_BOUNCE),
@@ -47,6 +50,12 @@ def diagnose_transient(*evidence: str) -> Verdict:
     """For a bounce that a relay calls temporary."""
     verdict = diagnose(*evidence)
     return Verdict.SOFT_BOUNCE if verdict == Verdict.HARD_BOUNCE else verdict
+
+
+def clears_address(text: str) -> bool:
+    """Whether it states a cause that has nothing to do with whether the address exists."""
+    words = plain_words(text)
+    return any(rule.search(words) for rule, _ in _OVERRIDING)
 
 
 def names_sender(reply: str) -> bool:

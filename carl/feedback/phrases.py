@@ -17,13 +17,13 @@ _WHERE = r"(?:domain|host)"
 _AT = r"(?: name| id)?[ :@()\[\].]*"  # An address may stand here.
 _NAMED = r"(?:[ :]+\S{1,64}){0,2}?[ :]*"  # Or any name.
 
-# Said of any failure, by Postfix, IronPort, Microsoft 365 and Sendmail.
+# Said of any failure, by Postfix, IronPort, Microsoft 365, or of a DATA that follows a refused RCPT.
 STOCK = any_of(
     r"recipient address rejected:(?! access denied)",
     r"5\.1\.0 - unknown address error",
     r"unknown address error",
     r"5\.1\.351 remote server returned unknown recipient or mailbox unavailable -",
-    r"no valid recipients?",
+    r"(?:554|503)[^a-z]{1,12}(?:error: )?no valid recipients?",
 )
 
 SENDER = any_of(
@@ -33,9 +33,10 @@ SENDER = any_of(
     r"(?:invalid|unknown|bad|unverified|unauthenticated|unauthori[sz]ed|unroutable|blocked|of(?: the)?) sender",
     r"\b(?:from|return|envelope|reverse)[ -](?:address|domain|path|sender|header)|\bin mail from",
     r"(?:reply to|after(?: pipelined)?) (?:mail from|[eh][eh]lo|initial connection)|refused to talk to me",
-    r"\bclient (?:host|ip)|\b(?:helo|ehlo)\b.{0,30}(?:reject|invalid|requir|name|not)|(?:invalid|bad) (?:helo|ehlo)",
+    r"\bclient (?:host|ip)|\b(?:helo|ehlo)\b.{0,30}(?:reject|invalid|requir|name|not)|(?:invalid|bad|bogus) [eh]+lo",
     r"\b(?:your|sending|source|connecting) (?:mail ?)?(?:ip|host|hostname|server|mta|network|account)\b",
     r"reverse (?:dns|hostname|lookup)|\brdns\b|\bptr\b|\b(?:dnsbl|rbl|spamhaus|spamcop)\b|blocked using",
+    r"\b(?:spf|dkim|dmarc)\b",
     r"\bip\b.{0,40}(?:listed|list\b|blocked|banned|reputation)",
     r"relay(?:ing)?(?: access)? (?:is )?(?:denied|prohibited|not (?:permitted|allowed))|(?:not|unable to|n't) relay",
     r"not (?:permitted|allowed) to relay|allowed rcpthosts",
@@ -62,8 +63,9 @@ OTHER_CAUSE = any_of(
 DEAD_EVEN_IF_TEMPORARY = any_of(
     r"\bnxdomain\b|non-?existent ?domain|null mx|nullmx",
     r"user unknown in (?:\w+ ){1,2}table",  # Postfix, which can be set to say this with a 450 until the mail expires.
-    r"5\.4\.1 .{0,10}recipient address rejected: access denied",  # Microsoft 365 has no such address.
+    r"5\.4\.1 .{0,10}recipient address(?:es)? rejected ?: access denied",  # Microsoft 365's unknown user.
     r"lookup of @ had no relevant answers",  # Gmail has found neither an MX nor an address record.
+    r"has no (?:valid )?(?:mx|mail exchanger)",
     r"\bno mx (?:records? )?(?:was |were )?(?:found|for)|no (?:mx|mail exchanger) (?:or|and|nor) (?:a|ip)\b",
 )
 
@@ -106,7 +108,7 @@ POLICY = any_of(
     _code(r"5\.7\.\d{1,3}"),
     r"\b(?:spam|junk|ube\b|uce\b|unsolicited|virus|phish|malware|abus|content|attachment|filter)",
     r"\b(?:polic(?:y|ies)\b|block(?:ed|list|ing)|(?:black|deny|white|allow) ?list|banned|reputation|security)",
-    r"\b(?:spf|dkim|dmarc|tls|starttls)\b|authenticat|authori[sz]|permission|prohibit|forbidden|restrict",
+    r"\b(?:start)?tls\b|preference|authenticat|authori[sz]|permission|prohibit|forbidden|restrict",
     r"access denied|not (?:allowed|permitted)|not a member|not accept(?:ing)? (?:delivery|mail from|this|your)",
 )
 

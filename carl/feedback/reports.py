@@ -9,7 +9,7 @@ from email.message import Message
 from markupsafe import Markup
 from pydantic import ValidationError
 
-from carl.feedback.diagnosis import addresses_in, diagnose
+from carl.feedback.diagnosis import addresses_in, clears_address, diagnose
 from carl.feedback.notices import Notice, Verdict, feedback_verdict
 from carl.feedback.relays import ses
 
@@ -23,8 +23,8 @@ _FAILURE_SUBJECT = re.compile(
     re.IGNORECASE,
 )
 _QUOTED_MAIL = re.compile(
-    r"^(Received|Return-Path|DKIM-Signature|List-Unsubscribe|X-Carl-Mail):"
-    r"|^\W*(original message( follows| headers)?|this is a copy of .*|below this line is .*)\W*$",
+    r"^(Received(-SPF)?|Return-Path|DKIM-Signature|Authentication-Results|List-Unsubscribe|X-Carl-Mail):"
+    r"|^ {0,9}-{2,40} ?(original message|this is a copy of|below this line is)",
     re.IGNORECASE | re.MULTILINE,
 )
 _SUBJECT_LINE = re.compile(r"^[ \t>]*Subject:.*", re.IGNORECASE | re.MULTILINE)
@@ -64,7 +64,7 @@ def _findings(message: Message, own: str) -> list[tuple[Verdict, str]]:
     if _is_delivery_report(message, own):
         explanation = _SUBJECT_LINE.sub("", _QUOTED_MAIL.split(own, maxsplit=1)[0][:20_000])
         shop = addresses_in(str(message.get("To", "")))
-        statuses = [_status(block, explanation, shop) for block in blocks if "action" in block]
+        statuses = [_status(block, explanation, shop) for block in [one for one in blocks if "action" in one][:50]]
         return statuses or [_free_form(message, explanation)]
     return [(Verdict.AUTO_REPLY if _is_automatic(message) else Verdict.OTHER, "")]
 
@@ -85,7 +85,7 @@ def _status(block: Mapping[str, str], explanation: str, shop: Collection[str]) -
     if _REPLY.search(reply):
         return diagnose(reply, status), recipients
     quoted, prose = _evidence(explanation)
-    return diagnose(reply, quoted, status, prose), recipients
+    return diagnose(reply, quoted, "" if clears_address(prose) else status, prose), recipients
 
 
 def _free_form(message: Message, explanation: str) -> tuple[Verdict, str]:

@@ -28,6 +28,7 @@ _SETTLE = update(mails).where(mails.c.mail_id == bindparam("id"), mails.c.attemp
 _WAITING = (mails.c.state == State.QUEUED) & IS_REAL
 _DEFERRED = func.coalesce(mails.c.reason, "").startswith("deferred:")
 _CLOCK_SKEW = timedelta(minutes=10)
+_FAR_AHEAD = timedelta(days=30)  # A date that is less wrong only delays the address's next mail.
 
 
 def lock_queue(db: Connection) -> Shared:
@@ -126,12 +127,13 @@ def mend_dates(db: Connection, now: datetime, day: date) -> None:
     for state, tried_at in ((State.QUEUED, NEVER), (State.SENDING, now)):
         ahead = update(mails).where(mails.c.state == literal_column(f"'{state}'"), mails.c.tried_at > now + _CLOCK_SKEW)
         db.execute(ahead.values(tried_at=tried_at))
-    tomorrow = day + timedelta(days=1)
-    early = update(mails).where(mails.c.planned_on > tomorrow, IS_REAL)
+    # Later orders or imports show that it is today's clock that is wrong. The mails then stay as they are.
+    soon = day + timedelta(days=1)
+    later_order = exists().where(order_lines.c.ordered_at > datetime.combine(soon, time.max))
+    later_import = exists().where(refreshes.c.refreshed_at > now + timedelta(days=1))
+    early = update(mails).where(mails.c.planned_on > soon, IS_REAL, ~later_order)
     db.execute(early.where(_WAITING).values(state=State.CANCELLED, reason="planned by a clock that ran ahead"))
-    # A later order shows that it is today's clock that is wrong. The mails' dates then stay, as they prevent repeats.
-    later_order = exists().where(order_lines.c.ordered_at > datetime.combine(tomorrow, time.max))
-    db.execute(early.where(mails.c.mailed_on > tomorrow, ~later_order).values(mailed_on=day))
+    db.execute(early.where(mails.c.mailed_on > day + _FAR_AHEAD, ~later_import).values(mailed_on=day))
 
 
 def give_up_on_waiting(db: Connection, since: date, until: date, reason: str) -> int:

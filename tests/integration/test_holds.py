@@ -8,10 +8,12 @@ from sqlalchemy import update
 from carl.core.errors import CarlError
 from carl.jobs.campaign import sender
 from carl.jobs.campaign.hold import HoldKind, hold, pause, resume
+from carl.jobs.campaign.queue import mend_dates
 from carl.jobs.campaign.send import send
 from carl.settings.timing import WEEKDAYS
 from carl.store.tables.campaign import mails
 from tests.support.campaign import fill_queue, later, reasons, sending, states
+from tests.support.feedback import stored
 from tests.support.relay import Relay
 from tests.support.shop import configured
 
@@ -90,6 +92,15 @@ def test_a_wrong_clock_once_neither_freezes_nor_doubles_the_daily_limit(sqlite_w
         assert [send(later(shop, days=day))["sent"] for day in (0, 1, 2)] == [0, 1, 1]
 
 
+def test_a_clock_that_lags_rewrites_no_mail(sqlite_workspace):
+    fill_queue(sqlite_workspace, 2)
+    change(sqlite_workspace, "c0", state="sent", mailed_on=sqlite_workspace.today())
+    mend_dates(later(sqlite_workspace, days=-400))
+    assert states(sqlite_workspace) == {"c0": "sent", "c1": "queued"}
+    mend_dates(later(sqlite_workspace, days=-40))
+    assert stored(sqlite_workspace, mails)[0].mailed_on == sqlite_workspace.today()
+
+
 def test_dates_that_a_wrong_clock_wrote_hold_no_mail_back(workspace):
     fill_queue(workspace, 4)
     future = later(workspace, days=365)
@@ -100,5 +111,4 @@ def test_dates_that_a_wrong_clock_wrote_hold_no_mail_back(workspace):
     with Relay() as relay:
         send(sending(workspace, relay.url, lease_seconds=0))
     assert states(workspace) == {"c0": "sent", "c1": "unknown", "c2": "cancelled", "c3": "sent"}
-    with workspace.reading() as db:
-        assert max(filter(None, (mail.mailed_on for mail in db.execute(mails.select())))) == workspace.today()
+    assert stored(workspace, mails)[3].mailed_on == workspace.today()

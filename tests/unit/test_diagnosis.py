@@ -1,5 +1,7 @@
 """Made-up replies in the wording of common mail servers, model-labelled."""
 
+from itertools import count
+
 import pytest
 
 from carl.feedback.diagnosis import diagnose
@@ -103,6 +105,8 @@ Host or domain name not found. Name service error for name=x.example type=MX: Ho
 550 5.6.0 Invalid address in the From header
 553 5.1.7 Invalid sender address
 550 5.1.2 Invalid domain in MAIL FROM
+550 5.1.1 Refused due to recipient preferences
+550 5.7.1 The SPF record of the domain does not exist
 554 Service unavailable
 550 Command rejected
 """.strip().splitlines()
@@ -143,13 +147,14 @@ QMAIL = DAEMON + "Sorry it didn't work out.\n\n<a@x.example>:\n{}\n\n--- Below t
         ("From: a@x.example\nSubject: Delivery failed\n\nThe courier says that my address does not exist.", False),
         ("From: postmaster@x.example\nContent-Type: text/plain; charset=latin-1\n\nEmpfänger unbekannt", True),
         (bounce("k" * 24, "a@x.example", "5.1.1", "550 Refused as spam").decode(), False),
+        (bounce("k" * 24, "a@x.example", reply="73").decode().replace("About your mail", "Mailbox is full"), False),
         (bounce("k" * 24, "a@x.example", "5.1.1", "550 Go away").decode(), True),
         (
             "To: s@shop.example\n" + bounce("k" * 24, "a@x.example", reply="550 <s@shop.example> not found").decode(),
             False,
         ),
     ],
-    ids=range(16),
+    ids=count(),
 )
 def test_the_refusing_servers_words_outweigh_the_reporters(report, dead):
     (notice,) = read_report(report.encode("latin-1"))
