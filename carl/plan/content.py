@@ -1,8 +1,9 @@
 """Fill a mail's places from the ranked lists."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from itertools import chain
 from typing import NamedTuple
 
@@ -24,6 +25,16 @@ _LISTS = {
 }
 # People do reorder one thing in two colours.
 _MOST_TWINS = {"new": 1, "again": 2, "reminder": 2}
+_MOST_OF_A_CATEGORY = 2
+
+
+class _Flaw(IntEnum):
+    """What speaks against a product, from least to most. A place goes to a product with the least."""
+
+    NONE = auto()
+    SAME_CATEGORY = auto()
+    TWIN = auto()
+    REPEAT = auto()
 
 
 class _Option(NamedTuple):
@@ -33,6 +44,10 @@ class _Option(NamedTuple):
     because_of: str | None
     family: str
     twin_group: object
+    category: object
+
+
+_DESCRIBED = ["family", "twin_group", "category"]
 
 
 def lists_needed(parts: Collection[str]) -> list[str]:
@@ -48,8 +63,8 @@ def contents(
     """The items of each customer who has any.
 
     `lists` has a ranked list (customer_id, rank, product_id) for any of pushed, launched, new, popular, again and
-    reminder; the first three also have because_of and surely_new. `products` has family, twin_group, available and
-    hidden by product_id. `shown` has the customer_id and product_id of each customer's last mails.
+    reminder; the first three also have because_of and surely_new. `products` has family, twin_group, category,
+    available and hidden by product_id. `shown` has the customer_id and product_id of each customer's last mails.
     """
     options: dict[str, dict[str, list[_Option]]] = defaultdict(dict)
     for source, listed in lists.items():
@@ -66,9 +81,7 @@ def contents(
 
 
 def _options(source: str, listed: pd.DataFrame, products: pd.DataFrame) -> Iterable[tuple[str, _Option]]:
-    rows = listed.sort_values("rank", kind="stable").join(
-        products[["family", "twin_group", "available"]], on="product_id"
-    )
+    rows = listed.sort_values("rank", kind="stable").join(products[[*_DESCRIBED, "available"]], on="product_id")
     rows = rows[rows["available"]]
     if "because_of" in rows:
         sections = [Section.NEW if sure else Section.SUGGESTED for sure in rows["surely_new"].tolist()]
@@ -76,7 +89,7 @@ def _options(source: str, listed: pd.DataFrame, products: pd.DataFrame) -> Itera
         reasons = np.where(nameable, rows["because_of"].astype(object), np.array(None)).tolist()
     else:
         sections, reasons = [Section(source)] * len(rows), [None] * len(rows)
-    columns = sections, rows["product_id"].tolist(), reasons, rows["family"].tolist(), rows["twin_group"].tolist()
+    columns = sections, rows["product_id"].tolist(), reasons, *(rows[name].tolist() for name in _DESCRIBED)
     return zip(rows["customer_id"].tolist(), map(_Option, [source] * len(rows), *columns), strict=True)
 
 
@@ -90,48 +103,55 @@ class _Draft:
     chosen: dict[str, list[_Option]] = field(default_factory=lambda: defaultdict(list))
 
     def items(self) -> list[Item]:
+        steps = [(part, source) for part in self.parts for source in _LISTS[part] if source in self.options]
         # Bestsellers only fill up, so they come after every list that is about this customer.
-        steps = sorted(
-            ((part, source) for part in self.parts for source in _LISTS[part]), key=lambda step: step[1] == "popular"
-        )
-        for twins, repeats in ((False, False), (True, False), (True, True)):
+        steps.sort(key=lambda step: step[1] == "popular")
+        for tolerated in _Flaw:
             for part, source in steps:
-                self._take(part, source, twins, repeats)
+                if tolerated > _Flaw.NONE or source != "popular":
+                    self._take(part, source, tolerated)
         order = list(self.parts)
         if not any(option.because_of for option in self.chosen["new"]) and self.chosen["again"]:
             order.sort(key=lambda part: part != "again")
         shown = chain.from_iterable(self._in_order(part) for part in order)
         return [Item(slot, option.section, option.product_id, option.because_of) for slot, option in enumerate(shown)]
 
-    def _take(self, part: str, source: str, twins: bool, repeats: bool) -> None:
-        """Near-twins get only the places that nothing else wants. Repeats only bring a short mail up to PLACES."""
+    def _take(self, part: str, source: str, tolerated: _Flaw) -> None:
         chosen = self.chosen[part]
+        if (room := SECTIONS[Section(part)].places - len(chosen)) <= 0:
+            return
         taken = {option.family for options in self.chosen.values() for option in options}
-        room = min(
-            SECTIONS[Section(part)].places - len(chosen),
-            _LISTS[part][source] - sum(one.source == source for one in chosen),
-        )
-        if repeats:
+        room = min(room, _LISTS[part][source] - sum(one.source == source for one in chosen))
+        if tolerated == _Flaw.REPEAT:  # Repeats only bring a short mail up to PLACES.
             room = min(room, PLACES - len(taken))
-        groups = Counter(option.twin_group for option in chosen)
-        for option in self.options.get(source, ()):
+        for option in self.options[source]:
             if room <= 0:
                 return
-            repeated = option.family in self.seen and source != "again"
-            twin = groups[option.twin_group] >= _MOST_TWINS[part]
-            if option.family not in taken and (repeats or not repeated) and (twins or not twin):
+            if option.family not in taken and self._flaw(option, part) <= tolerated:
                 chosen.append(option)
                 taken.add(option.family)
-                groups[option.twin_group] += 1
                 room -= 1
+
+    def _flaw(self, option: _Option, part: str) -> _Flaw:
+        chosen = self.chosen[part]
+        if option.family in self.seen and part != "again":
+            return _Flaw.REPEAT
+        if sum(one.twin_group == option.twin_group for one in chosen) >= _MOST_TWINS[part]:
+            return _Flaw.TWIN
+        # A missing category is NaN, which equals nothing.
+        if part == "new" and sum(one.category == option.category for one in chosen) >= _MOST_OF_A_CATEGORY:
+            return _Flaw.SAME_CATEGORY
+        return _Flaw.NONE
 
     def _in_order(self, part: str) -> list[_Option]:
         """The best product that has a reason leads. The place kept for a launch is not the first."""
+        if part != "new":
+            return self.chosen[part]
         best = {option.family: rank for rank, option in enumerate(self.options.get("new", ()))}
 
         def place(option: _Option) -> tuple[bool, bool, int]:
             return option.source != "pushed", option.source == "popular", best.get(option.family, DEPTH)
 
-        ranked = sorted(self.chosen[part], key=place) if part == "new" else self.chosen[part]
+        ranked = sorted(self.chosen[part], key=place)
         lead = next((option for option in ranked if option.because_of), None)
         return sorted(ranked, key=lambda option: option is not lead)

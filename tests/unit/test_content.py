@@ -10,12 +10,15 @@ from carl.settings.rules import RuleSettings
 
 
 def mail(shown="", parts=("new", "again", "reminder"), hidden="", **lists):
-    """A product's family is its letter, and its twin group what follows a dash. A ! gives it a reason."""
+    """A product's family is its letter, and its twin group what follows a dash, and its category what follows a slash.
+
+    A ! gives it a reason."""
     names = [name.strip("!") for text in (*lists.values(), shown, "z") for name in text.split()]
     products = pd.DataFrame(index=sorted(set(names)))
     products = products.assign(
         family=products.index.str[0],
         twin_group=[name.partition("-")[2] or name for name in products.index],
+        category=products.index.str.extract("/(.*)")[0].to_numpy(),
         hidden=products.index.isin(hidden.split()),
         available=~products.index.isin(hidden.split()),
     )
@@ -64,6 +67,10 @@ def test_one_place_goes_to_a_launch():
 def test_near_twins_get_only_places_that_nothing_else_wants():
     assert mail(new="a-glove b-glove c-glove d-glove e f", popular="g") == "new: a-glove e f | popular: g"
     assert mail(new="a-glove b-glove") == "new: a-glove b-glove"
+
+
+def test_a_third_of_one_category_gives_way_to_other_new_products_but_not_to_bestsellers():
+    assert mail(new="a/bag b/bag c/bag d/bag e", popular="g") == "new: a/bag b/bag c/bag e"
 
 
 def test_what_the_last_mails_showed_gives_way_unless_they_bought_it():
