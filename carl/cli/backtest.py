@@ -14,6 +14,7 @@ app = typer.Typer()
 
 
 class Experiment(StrEnum):
+    MAILS = "mails"
     TIMING = "timing"
     SALEABILITY = "saleability"
     NEW_PRODUCTS = "new-products"

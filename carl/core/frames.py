@@ -27,7 +27,7 @@ class Catalogue:
     """The products, indexed by product_id in sorted order.
 
     `products` has title, description, family (the parent's id, else its own), launched_on, first_seen_on (empty for
-    the shop's first import), available (in stock and not withdrawn), price and category.
+    the shop's first import), price, category, and what the product filter says: hidden, available and pushed.
     `features` has a float column for each numeric feature and a string column for each factor.
     """
 

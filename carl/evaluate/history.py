@@ -30,7 +30,8 @@ class History:
 
     def all_available(self) -> Catalogue:
         """What is out of stock today was on offer once, and the shop's data does not say until when."""
-        return replace(self.catalogue, products=self.catalogue.products.assign(available=True))
+        products = self.catalogue.products
+        return replace(self.catalogue, products=products.assign(available=~products["hidden"]))
 
     def purchases_between(self, since: date, until: date) -> Purchases:
         """The purchases of catalogue products from one morning to another."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from carl.core import progress
 from carl.core.errors import CarlError
-from carl.evaluate import lerche, new_products, reminders, replenish, results, saleability, timing
+from carl.evaluate import lerche, mails, new_products, reminders, replenish, results, saleability, timing
 from carl.evaluate.history import History
 from carl.jobs.models.catalogue import load_catalogue
 from carl.jobs.workspace import Workspace
@@ -19,6 +19,7 @@ from carl.store import behaviour, history, sales
 log = logging.getLogger(__name__)
 
 EXPERIMENTS = {
+    "mails": [mails.backtest],
     "timing": [timing.backtest],
     "saleability": [saleability.backtest],
     "new-products": [new_products.backtest],

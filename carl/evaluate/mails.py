@@ -1,0 +1,116 @@
+"""Replay whole mails: who is mailed when, and with which products, beside a list that a shop could make by hand."""
+
+from collections.abc import Callable, Iterator
+from datetime import date, timedelta
+from functools import cache, partial
+
+import pandas as pd
+
+from carl.core import progress
+from carl.core.sections import PLACES
+from carl.evaluate import reminders, replenish, timing, trials
+from carl.evaluate.history import History
+from carl.evaluate.mail_scores import SCORED_PLACES, scores
+from carl.evaluate.results import Result
+from carl.plan.content import DEPTH, REMEMBERED_MAILS, contents, lists_needed
+from carl.recommend import popular, ranking
+from carl.recommend.baskets import Baskets
+from carl.recommend.twins import twin_groups
+from carl.remind import lists as remind_lists
+from carl.remind.browsing import Browsing
+from carl.remind.products import ProductIndex
+from carl.remind.strategies import Strategy
+from carl.replenish import lists as replenish_lists
+from carl.settings import Settings
+
+_WEEK, _RETRAIN = timedelta(7), timedelta(28)
+_WEEKS = 24
+_PAIR = ["customer_id", "product_id"]
+
+
+def backtest(history: History, settings: Settings) -> Iterator[Result]:
+    mails = _by_week(timing.mails(history, settings))
+    if mails.empty:
+        return
+    planner = _Planner(history, settings, mails["week"].min().date(), mails["week"].max().date())
+    shown = mails.iloc[:0].assign(product_id=pd.Series(dtype="str"))
+    by_hand = []
+    for _, due in mails.groupby("week"):
+        morning, customer_ids = due["week"].iloc[0].date(), due["customer_id"].unique().tolist()
+        progress.step(f"Replaying the mails of the week from {morning}")
+        places = due.merge(planner.places(morning, customer_ids, _last_mails(shown)))
+        shown = pd.concat([shown, places], ignore_index=True)
+        by_hand.append(due.merge(_by_hand(history, planner.again, morning, customer_ids)))
+    bought = history.purchases_between(date.min, history.end)
+    for method, places in (("by hand", pd.concat(by_hand, ignore_index=True)), ("Carl", shown)):
+        for measure, figure in scores(places, bought):
+            yield Result(f"first {SCORED_PLACES} places", method, measure, figure)
+
+
+class _Planner:
+    """The daily run's lists and their assembly, on past mornings. Models are trained anew every four weeks."""
+
+    def __init__(self, history: History, settings: Settings, first: date, last: date) -> None:
+        self._history, self._settings, self._first = history, settings, first
+        catalogue = history.all_available()
+        self._products = catalogue.products.assign(twin_group=twin_groups(catalogue))
+        self._new = trials.Replay(history, [first + step * _RETRAIN for step in range((last - first) // _RETRAIN + 1)])
+        self.again = replenish.Replay(history, first)
+        self._index = ProductIndex(catalogue)
+        self._reminder_strategy = cache(self._train_reminders)
+
+    def places(self, day: date, customer_ids: list[str], seen: pd.DataFrame) -> pd.DataFrame:
+        """customer_id and product_id, in the order of each mail."""
+        parts = self._settings.mail.sections
+        index, strategy = self._new.on(day, self._settings.recommend)
+        market, pushed = index.market, self._products.index[self._products["pushed"]]
+        baskets = Baskets.of(self._history.purchases_on(day, customer_ids), market)
+        sources: dict[str, Callable[[int], pd.DataFrame]] = {
+            "pushed": lambda top: ranking.new_products(index.of(pushed), baskets, top, ranking.blend),
+            "launched": partial(ranking.just_launched, index, baskets),
+            "new": lambda top: ranking.new_products(index, baskets, top, strategy),
+            "popular": partial(popular.first_unbought, market, popular.bestsellers(market), baskets, customer_ids),
+            "again": partial(self._wanted, day, customer_ids),
+            "reminder": partial(self._reminders, day, customer_ids),
+        }
+        lists = {name: sources[name](DEPTH) for name in lists_needed(parts) if len(pushed) or name != "pushed"}
+        mails = contents(lists, self._products, seen[seen["customer_id"].isin(customer_ids)], parts)
+        rows = [(customer_id, item.product_id) for customer_id, items in mails.items() for item in items]
+        return pd.DataFrame(rows, columns=_PAIR, dtype="str")
+
+    def _wanted(self, day: date, customer_ids: list[str], top: int) -> pd.DataFrame:
+        lines = self.again.lines(day, customer_ids)
+        chances = replenish_lists.chances(lines, self.again.demand(day), self.again.model(day))
+        return replenish_lists.wanted(replenish_lists.ranked(lines, chances, top))
+
+    def _reminders(self, day: date, customer_ids: list[str], top: int) -> pd.DataFrame:
+        events = self._history.events
+        browsing = Browsing.of(events[events["customer_id"].isin(customer_ids)], self._index, pd.Timestamp(day))
+        strategy = self._reminder_strategy(day - (day - self._first) % _RETRAIN)
+        return remind_lists.reminders(browsing, strategy, self._settings.remind, top)
+
+    def _train_reminders(self, day: date) -> Strategy:
+        now = Browsing.of(self._history.events, self._index, pd.Timestamp(day))
+        return reminders.trained_strategy(self._history, now, day, self._settings.remind)
+
+
+def _by_week(mails: pd.DataFrame) -> pd.DataFrame:
+    """The last weeks' mails. Each `week` is named by its first morning, on which all its products are chosen."""
+    if mails.empty:
+        return mails
+    end = mails["day"].max() + timedelta(1)
+    back = (end - mails["day"] + _WEEK - timedelta(1)) // _WEEK
+    return mails.assign(week=end - back * _WEEK)[back <= _WEEKS]
+
+
+def _last_mails(shown: pd.DataFrame) -> pd.DataFrame:
+    latest = shown.groupby("customer_id")["day"].rank(method="dense", ascending=False)
+    return shown[latest <= REMEMBERED_MAILS]
+
+
+def _by_hand(history: History, again: replenish.Replay, day: date, customer_ids: list[str]) -> pd.DataFrame:
+    """Four products from the last order, then the week's bestsellers."""
+    week = history.purchases_between(day - _WEEK, day).drop_duplicates([*_PAIR, "day"])
+    best = week["product_id"].value_counts().index[: 2 * PLACES]
+    for_everyone = pd.MultiIndex.from_product([customer_ids, best], names=_PAIR).to_frame(index=False)
+    return pd.concat([replenish.last_order(again.lines(day, customer_ids))[_PAIR], for_everyone]).drop_duplicates()
