@@ -47,23 +47,23 @@ def import_(
 
 @app.command()
 def sync(
-    everything: Annotated[bool, typer.Option("--all", help="Read the shop's database from the beginning.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Read live sources from the beginning.")] = False,
     form: FormatOption = Format.TABLE,
 ) -> None:
-    """Pull from the shop's database and the drop folder."""
+    """Pull from the drop folder, the shop's database and its API, and write unsubscribes back."""
     from carl.jobs.ingest.summary import summarise
     from carl.jobs.ingest.sync import sync
     from carl.jobs.workspace import open_workspace
 
     with open_workspace() as workspace:
-        changed = sync(workspace, everything=everything)
+        changed, sources = sync(workspace, everything=everything), workspace.settings.sync
         if form != Format.TABLE:
             show(({"kind": kind, "changed": count} for kind, count in changed.items()), form, ["kind", "changed"])
-        elif not (workspace.settings.sync.folder or workspace.settings.sync.queries):
-            say("There is nothing to pull: set folder, or database_url and queries, under [sync] in carl.toml.")
+        elif not (sources.folder or sources.feed_url or sources.queries or sources.shopify or sources.woocommerce):
+            say("There is nothing to pull: name a shop, a folder, a feed or a database under [sync] in carl.toml.")
         elif any(changed.values()):
             say(f"Rows changed: {', '.join(f'{count:,} of {kind}' for kind, count in changed.items())}.", "")
-            say(*summarise(workspace, sum(changed.values())))
+            say(*summarise(workspace.refreshed(), sum(changed.values())))
         else:
             say("Nothing has changed.")
 

@@ -122,5 +122,6 @@ class History(RuleBasedStateMachine):
 
 
 def test_nobody_whose_latest_word_is_no_gets_a_mail(workspace, tmp_path_factory):
+    # HISTORIES=500 in the environment makes this a longer search.
     effort = settings(max_examples=int(os.environ.get("HISTORIES", "4")), stateful_step_count=12)
     run_state_machine_as_test(lambda: History(workspace, tmp_path_factory.mktemp("history")), settings=effort)

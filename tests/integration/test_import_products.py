@@ -3,7 +3,8 @@ from datetime import date
 import pytest
 
 from carl.core.errors import CarlError
-from tests.support.imports import everything, load, stored
+from carl.jobs.ingest.description import describe_file
+from tests.support.imports import everything, load, stored, write
 from tests.support.shop import at, configured
 
 HEADER = "product_id,title,url"
@@ -62,3 +63,13 @@ def test_links_that_no_mail_will_hold_are_named(sqlite_workspace, caplog):
 def test_a_further_column_shows_its_own_decimal_mark(sqlite_workspace):
     load(sqlite_workspace, "products", f"{HEADER},weight", f"{CUPS[0]},1.234", f"{CUPS[1]},0.5", f"{CUPS[2]},n/a")
     assert [found["weight"] for found in stored(sqlite_workspace, "products", "attributes")] == ["1.234", "0.5", "n/a"]
+
+
+def test_a_file_is_described_before_its_columns_are_mapped(sqlite_workspace):
+    path = write(sqlite_workspace, "stock.csv", "SKU,Bezeichnung,URL,Lager", "7,Cup,,3", "8,Pin,https://s.example,0")
+    found = describe_file(
+        configured(sqlite_workspace, files={"columns": {"products": {"in_stock": "lager"}}}), "products", path
+    )
+    assert found.samples == {"SKU": "7", "Bezeichnung": "Cup", "URL": "https://s.example", "Lager": "3"}
+    assert found.matched == {"url": "URL", "in_stock": "Lager"}
+    assert (found.guessed, found.platform) == ({"product_id": "SKU", "title": "Bezeichnung"}, None)

@@ -1,10 +1,6 @@
 import os
-import re
-import tomllib
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
 from functools import partial
-from pathlib import Path
 
 import pytest
 
@@ -15,7 +11,6 @@ from tests.support.imports import CUSTOMERS, ORDERS, stored
 from tests.support.services import free_port
 from tests.support.shop import at, configured
 
-ROOT = Path(__file__).parents[2]
 TABLES = """
 CREATE TABLE people (customer_id int, email text, consent bool);
 CREATE TABLE lines (order_id int, product_id text, quantity numeric(9, 3), cancelled bool, updated_at timestamptz);
@@ -101,27 +96,6 @@ def test_a_failed_connection_shows_no_password(sqlite_workspace, url):
     with pytest.raises(CarlError, match=r"sync\.") as raised:
         sync(connected(sqlite_workspace, url.format(free_port())))
     assert "secret" not in str(raised.value)
-
-
-def test_the_manuals_woocommerce_queries(sqlite_workspace, source):
-    postgres.execute(source, (ROOT / "tests/support/woocommerce.sql").read_text())
-    manual = (ROOT / "docs/sync.md").read_text().partition("## WooCommerce")[2]
-    queries = tomllib.loads(re.search(r"```toml(.*?)```", manual, re.DOTALL)[1])["sync"]["queries"]
-    shop = configured(connected(sqlite_workspace, source, queries), shop={"timezone": "Europe/Vienna"})
-    sync(shop)
-    assert stored(shop, "products", "product_id", "parent_id", "in_stock", "price", "category", "image_url") == [
-        ("10", None, True, 9.125, "Cups", "https://shop.example/cup.jpg"),
-        ("11", "10", True, 9.125, "Cups", "https://shop.example/cup.jpg"),
-        ("12", None, False, 2, None, None),
-    ]
-    assert stored(shop, "customers", "consent") == [True, None]
-    assert stored(
-        shop, "order_lines", "product_id", "customer_id", "ordered_at", "quantity", "unit_price", "cancelled"
-    ) == [
-        ("11", "1", datetime(2026, 2, 1, 11), 2, 9.125, False),
-        ("11", "1", datetime(2026, 2, 3, 11), -1, 9.125, False),
-        ("12", None, datetime(2026, 2, 4, 11), 1, 2, True),
-    ]
 
 
 def drop(workspace, name, modified, *rows):

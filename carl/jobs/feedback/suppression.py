@@ -24,7 +24,7 @@ _HEADERS = ("email", "emailaddress", "emailadresse", "recipient")
 
 def import_list(workspace: Workspace, path: Path) -> dict[str, int]:
     """Whatever cause the file gives, its addresses count as listed, which no undo button lifts."""
-    with open_table(path, workspace.settings.files, _HEADERS) as table:
+    with open_table(path, workspace.settings.files, _HEADERS, workspace.settings.shop.language) as table:
         addresses = sorted(_addresses(table))
     return {"listed": len(addresses), "added": _add(workspace, addresses)}
 

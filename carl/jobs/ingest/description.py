@@ -21,7 +21,7 @@ class FileDescription:
 
 def describe_file(workspace: Workspace, kind: Kind, path: Path) -> FileDescription:
     settings = workspace.settings
-    with open_table(path, settings.files, expected_headers(kind, settings)) as table:
+    with open_table(path, settings.files, expected_headers(kind, settings), settings.shop.language) as table:
         top = next(filter(len, table.blocks()), None)
         samples = {
             header: "" if top is None else next(iter(top[name].dropna()), "")

@@ -55,10 +55,11 @@ class FileImport:
 
     def run(self, *, dry_run: bool = False) -> dict[str, int]:
         workspace, settings = self.workspace, self.workspace.settings
+        expected = expected_headers(self.kind, settings)
         modified_at = self._modified_at()  # Before the content is read, so that the content is not older than this.
         try:
             with (
-                open_table(self.path, settings.files, expected_headers(self.kind, settings)) as table,
+                open_table(self.path, settings.files, expected, settings.shop.language) as table,
                 workspace.writing(LOCK) as db,
             ):
                 file = File(self.kind, self.path, f"file:{table.digest}", modified_at, self.dropped)
@@ -85,7 +86,7 @@ class FileImport:
         dating = date_file(db, file, now, new=self.new)
         # Whether a file is the whole list by its size is judged only when it is news.
         extent = Extent.PART if self.extent == Extent.WHOLE_IF_LARGE and not dating.refreshes_at else self.extent
-        table = translate(table, kind, workspace.settings, workspace.today())
+        table = translate(table, kind, workspace.settings)
         merge = Import(workspace, db, kind, table, dating.origin, extent)
         counts = merge.run()
         # The first release stored no dates. The last file that it read is the one that agrees with the store.

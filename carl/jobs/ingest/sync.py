@@ -1,4 +1,4 @@
-"""Pull the shop's data from its drop folder and its database."""
+"""Pull the shop's data from its drop folder, its product feed, its database and its API."""
 
 import logging
 from collections import Counter
@@ -13,6 +13,7 @@ from carl.core import progress
 from carl.core.addresses import digest
 from carl.core.errors import CarlError
 from carl.core.kinds import Kind
+from carl.jobs.ingest import connected, feed
 from carl.jobs.ingest.importing import FileImport
 from carl.jobs.ingest.tables import import_live
 from carl.jobs.workspace import Workspace
@@ -29,23 +30,28 @@ Pulls = Iterator[tuple[Kind, Callable[[], dict[str, int]]]]
 
 
 def sync(workspace: Workspace, *, everything: bool = False) -> dict[str, int]:
-    """The rows changed, by kind. With `everything`, queries are read from the beginning.
+    """The rows changed, by kind. With `everything`, queries and the API are read from the beginning.
 
     A source that fails does not hold up the others: a withdrawn consent must arrive despite a broken catalogue.
     """
     changed: Counter[str] = Counter()
     failures: list[CarlError] = []
-    for pulls in (_files(workspace), _queries(workspace, everything)):
+    for pulls in (_files(workspace), _feed(workspace), _queries(workspace, everything)):
         with _noted(failures):
             for kind, pull in pulls:
                 with _noted(failures):
-                    counts = pull()
-                    changed[kind] += counts["added"] + counts["changed"] + counts["removed"]
+                    changed[kind] += _total(pull())
+    with _noted(failures):
+        changed.update({kind: _total(counts) for kind, counts in connected.pull(workspace, everything).items()})
     for failure in failures[1:]:
         log.warning("%s", failure)
     if failures:
         raise failures[0]
     return dict(changed)
+
+
+def _total(counts: dict[str, int]) -> int:
+    return counts["added"] + counts["changed"] + counts["removed"]
 
 
 @contextmanager
@@ -60,6 +66,11 @@ def _files(workspace: Workspace) -> Pulls:
     if folder := workspace.settings.sync.folder:
         for kind, files in dropped(workspace.home / folder.expanduser()).items():
             yield from ((kind, partial(_pull_file, workspace, kind, file)) for file in _due(workspace, kind, files))
+
+
+def _feed(workspace: Workspace) -> Pulls:
+    if workspace.settings.sync.feed_url:
+        yield "products", partial(feed.pull, workspace)
 
 
 def _queries(workspace: Workspace, everything: bool) -> Pulls:

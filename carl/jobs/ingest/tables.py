@@ -83,10 +83,7 @@ class Import:
             deleted_at, self.outdated = self._settle_extent(listed.coverage()), listed.outdated()
             waiting = withdrawals.count_waiting(db)
             with withdrawals.tracked(db, self._origin, datetime.combine(self._day(), time(), zone) - TICK):
-                changed = listed.revise()
-                deleted = 0 if self.extent == Extent.PART else listed.delete_others()
-                changes = RowCounts(listed.add(deleted_at), changed, deleted)
-                customers.analyse(db, changes)
+                changes = listed.merge(whole=self.extent != Extent.PART, deleted_at=deleted_at)
             self._changed("orders", listed.link_orders())
             doubts = {
                 "has rows that disagree on a customer's address or consent, which counts as a no": listed.conflicting(),

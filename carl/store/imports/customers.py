@@ -27,6 +27,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import JSONB
 
 from carl.store.database import insert, is_postgres
+from carl.store.imports import sources
 from carl.store.imports.sources import LONG_AGO, Origin
 from carl.store.imports.staging import RowCounts, count, run, scratch, staged, update_statistics
 from carl.store.imports.whole import Coverage
@@ -58,6 +59,8 @@ class Listed:
 
     def outdated(self) -> int:
         """How many rows differ from newer data."""
+        if sources.latest_date(self._db, "customers") <= self._origin.newer_than:
+            return 0
         return count(self._db, self._new.join(customers, self._same), ~self._is_newer, _differ(self._values()))
 
     def coverage(self) -> Coverage:
@@ -71,8 +74,14 @@ class Listed:
             unseen=count(self._db, self._new, lacking),
         )
 
-    def revise(self) -> int:
-        """Update the stored customers, and give the number that changed."""
+    def merge(self, *, whole: bool, deleted_at: datetime | None) -> RowCounts:
+        """Those whom a `whole` list lacks lose their yes, as do unseen ones whom a list lacked at `deleted_at`."""
+        changed, deleted = self._revise(), self._delete_others() if whole else 0
+        changes = RowCounts(self._add(deleted_at), changed, deleted)
+        update_statistics(self._db, customers, changes)
+        return changes
+
+    def _revise(self) -> int:
         new, values, dated_at = self._new, self._values(), literal(self._origin.dated_at, Instant)
         first_yes = func.coalesce(customers.c.first_yes_at, case((new.c.consent, dated_at)))
         revised = update(customers).where(self._same, self._is_newer).values(dated_at=dated_at, first_yes_at=first_yes)
@@ -80,10 +89,11 @@ class Listed:
         self._db.execute(revised.where(dated_at > _DATED_AT))
         return changed
 
-    def add(self, deleted_at: datetime | None) -> int:
-        """Add the unseen customers: as deleted, if a whole list of that later date lacked them."""
+    def _add(self, deleted_at: datetime | None) -> int:
         new, dated_at = self._new, literal(self._origin.dated_at, Instant)
-        values: dict[str, Any] = {name: new.c[name] for name in ("customer_id", *_TEXTS, "consent", "consent_at")}
+        values: dict[str, Any] = {
+            name: new.c[name] for name in ("customer_id", *_texts(self._given), "consent", "consent_at")
+        }
         values |= {"first_yes_at": case((new.c.consent, dated_at)), "dated_at": dated_at}
         if "attributes" in self._given:
             values["attributes"] = self._patched("{}")
@@ -92,8 +102,8 @@ class Listed:
         unseen = select(*values.values()).where(~exists().where(self._same))
         return run(self._db, insert(self._db, customers).from_select(list(values), unseen))
 
-    def delete_others(self) -> int:
-        """Customers whom a whole list lacks lose their yes. Gives the number that were not deleted before."""
+    def _delete_others(self) -> int:
+        """Those deleted before get the new date too, and are not counted."""
         lacking = update(customers).where(self._origin.newer_than >= _DATED_AT, ~exists().where(self._same))
         lacking = lacking.values(deleted=True, consent=_without_yes(customers), dated_at=self._origin.dated_at)
         self._db.execute(lacking.where(customers.c.deleted))
@@ -102,7 +112,10 @@ class Listed:
     def link_orders(self) -> int:
         """Orders that came with only an address go to the customer who has it."""
         new = self._new
-        owners = select(new.c.address, func.min(new.c.customer_id).label("id")).group_by(new.c.address).subquery()
+        owner = select(new.c.address, func.min(new.c.customer_id).label("id"))
+        owners = (
+            owner.where(exists().where(order_lines.c.customer_id == new.c.address)).group_by(new.c.address).subquery()
+        )
         unlisted = ~exists().where(customers.c.customer_id == owners.c.address)
         by_address = order_lines.c.customer_id == owners.c.address
         return run(self._db, update(order_lines).where(by_address, unlisted).values(customer_id=owners.c.id))
@@ -110,7 +123,7 @@ class Listed:
     def _values(self) -> dict[str, Any]:
         """A no stays until a yes. A source with no consent column leaves a yes alone, unless the address changes."""
         new, old = self._new.c, customers.c
-        values: dict[str, Any] = {name: new[name] for name in _TEXTS if name in self._given or name == "address"}
+        values: dict[str, Any] = {name: new[name] for name in _texts(self._given)}
         if "attributes" in self._given:
             values["attributes"] = self._patched(old.attributes)
         unsaid = null() if "consent" in self._given else case((old.address == new.address, old.consent))
@@ -131,11 +144,11 @@ class Listed:
 
 @contextmanager
 def listed(db: Connection, blocks: Iterator[pd.DataFrame], given: Collection[str], origin: Origin) -> Iterator[Listed]:
-    with staged(db, _STAGED, blocks) as lines, scratch(db, "listed", _one_each(lines), "customer_id") as table:
+    with staged(db, _STAGED, blocks) as lines, scratch(db, "listed", _one_each(lines, given), "customer_id") as table:
         yield Listed(db, table, given, origin)
 
 
-def _one_each(lines: Table) -> Select[Any]:
+def _one_each(lines: Table, given: Collection[str]) -> Select[Any]:
     """One row a customer. Rows that disagree on the address or on consent make a no."""
     customer, consent = lines.c.customer_id, case((lines.c.consent, 2), (~lines.c.consent, 0), else_=1)
     address, said_no = func.coalesce(lines.c.address, ""), func.min(consent) == 0
@@ -144,7 +157,7 @@ def _one_each(lines: Table) -> Select[Any]:
     # Among different addresses, the one that said no is kept.
     texts = [
         func.coalesce(func.min(case((~lines.c.consent, lines.c[name]))), func.min(lines.c[name])).label(name)
-        for name in _TEXTS
+        for name in _texts(given)
     ]
     consent_at = case((~conflicting & (func.min(consent) != 1), func.max(lines.c.consent_at)))
     return select(
@@ -158,16 +171,16 @@ def _one_each(lines: Table) -> Select[Any]:
     ).group_by(customer)
 
 
+def _texts(given: Collection[str]) -> list[str]:
+    return [name for name in _TEXTS if name in given or name == "address"]
+
+
 def _differ(values: dict[str, Any]) -> Any:
     return or_(*(customers.c[name].is_distinct_from(value) for name, value in values.items()))
 
 
 def _without_yes(table: Table) -> Any:
     return case((~table.c.consent, false()))
-
-
-def analyse(db: Connection, changes: RowCounts) -> None:
-    update_statistics(db, customers, changes)
 
 
 def forgotten_digests(db: Connection) -> set[str]:
