@@ -60,7 +60,7 @@ class Content:
             check_placeholders("The setting variant.subject", "subject", text)
         self._brand = cache(partial(brand, settings.shop))
         self._card = lru_cache(maxsize=20_000)(self._make_card)
-        self._warn = cache(partial(log.warning, "Mails leave out the prices of some or all products: %s."))
+        self._doubts: set[str] = set()
 
     def values(self, mail: Mail, products: Mapping[str, Product], now: datetime) -> dict[str, Any]:
         day = now.astimezone(self._settings.shop.timezone).date()
@@ -107,8 +107,9 @@ class Content:
     def _make_card(self, product: Product, language: Language, day: date) -> Card:
         title = one_line(product.title, 120) or one_line(product.product_id, 120)
         label, price = one_line(title, 60), price_on(day, product, self._settings.shop.currency)
-        if why := doubt(day, product, self._settings.shop.currency):
-            self._warn(why)
+        if (why := doubt(day, product, self._settings.shop.currency)) and why not in self._doubts:
+            self._doubts.add(why)
+            log.warning("Mails leave out the prices of some or all products: %s.", why)
         now = language.price(price.amount, price.currency) if price else ""
         before = language.price(price.regular, price.currency) if price and price.regular else ""
         return Card(

@@ -1,7 +1,6 @@
 """Recognise whose export a table is, and give it Carl's columns."""
 
 from dataclasses import replace
-from datetime import date
 
 import pandas as pd
 
@@ -34,7 +33,7 @@ def platform(table: Table, kind: Kind, settings: Settings) -> str | None:
     return "Shopify" if kind == "orders" and shopify.has_orders(table) else None
 
 
-def translate(table: Table, kind: Kind, settings: Settings, today: date | None = None) -> Table:
+def translate(table: Table, kind: Kind, settings: Settings) -> Table:
     mapping = settings.files.columns.get(kind, {})
     match platform(table, kind, settings), kind:
         case "Shopify", "products":

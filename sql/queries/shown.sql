@@ -1,5 +1,6 @@
 -- name: list-last-items
-SELECT customer_id, items
+-- types: place=int
+SELECT customer_id, items, place
 FROM (
     SELECT customer_id, items, row_number() OVER (PARTITION BY customer_id ORDER BY mailed_on DESC, mail_id DESC) AS place
     FROM mails

@@ -1,6 +1,6 @@
 """Choose the products of the day's mails."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
@@ -8,7 +8,7 @@ from functools import cached_property
 import pandas as pd
 
 from carl.core.frames import Catalogue
-from carl.core.records import Arm
+from carl.core.records import Arm, Item
 from carl.jobs.models.catalogue import load_catalogue
 from carl.jobs.models.recommend import Recommender
 from carl.jobs.models.remind import Reminder
@@ -22,8 +22,9 @@ from carl.store import shown
 class ContentPlanner:
     """The catalogue and its models are loaded only once somebody is due."""
 
-    def __init__(self, workspace: Workspace, day: date) -> None:
-        self._workspace, self._day = workspace, day
+    def __init__(self, workspace: Workspace, day: date, assumed: Mapping[str, list[list[Item]]] | None = None) -> None:
+        """`assumed` has the items of the mails that `upcoming` has listed for earlier days, by customer."""
+        self._workspace, self._day, self._assumed = workspace, day, assumed or {}
 
     @cached_property
     def catalogue(self) -> Catalogue:
@@ -74,7 +75,7 @@ class ContentPlanner:
         }
         lists = {source: ranking[source](customer_ids, DEPTH) for source in sources if pushed or source != "pushed"}
         with self._workspace.reading() as db:
-            seen = shown.in_last_mails(db, customer_ids, self._day, REMEMBERED_MAILS)
+            seen = shown.in_last_mails(db, customer_ids, self._day, REMEMBERED_MAILS, self._assumed)
         return contents(lists, self._products, seen, parts)
 
     @cached_property
