@@ -14,7 +14,8 @@ _FEW = 10  # What no more families than this have in common is never too common 
 _OPTIONS = r"(?:^|_)(?:colou?r|farbe|couleur|colore|kleur|size|gr(?:ö|oe?)(?:ß|ss)e|taille|talla|taglia|maat)(?:$|_)"
 _COMMON_WORD, _COMMON_KIND = 0.1, 0.9  # Shares of the families, above which a word or a kind tells nothing.
 # The least cosine of two titles' telling words. One word in common between two long titles is no reason.
-_ALIKE, _ALIKE_ACROSS_KINDS = 0.3, 0.45
+_ALIKE = 0.3
+_ALIKE_ACROSS_KINDS = 0.5  # Where a category says that they are different things.
 
 
 class Likeness:
@@ -33,7 +34,7 @@ class Likeness:
         """The positions in `left` and in `right` of all products that are in one group and alike."""
         found = _dots_within(left_group, self._vectors[left], right_group, self._vectors[right])
         ours, theirs = self._kind_of[left[found.row]], self._kind_of[right[found.col]]
-        alike = found.data >= np.where((ours >= 0) & (theirs >= 0), _ALIKE_ACROSS_KINDS, _ALIKE)
+        alike = found.data >= np.where(ours != theirs, _ALIKE_ACROSS_KINDS, _ALIKE)
         return found.row[alike], found.col[alike]
 
 

@@ -92,6 +92,14 @@ def test_patterns_of_one_thing_are_twins():
     assert twins(*titles) == [0, 0, 1, 2, 2, 3]
 
 
+def test_word_order_a_missing_category_and_a_common_word_do_not_split_twins():
+    assert twins("Large White Heart of Wicker", "Decorative Wicker Heart") == [0, 0]
+    assert twins({"title": "Kneeling Pad Cup of Tea", "category": "Cups"}, "Kneeling Pad Keep Calm") == [0, 0]
+    vintage = [f"{thing} Bag Vintage" for thing in ("Lunch", "Jumbo", "Peg")]
+    others = [f"{word} Thing{number}" for word in ("Vintage", "Bag") for number in range(4)]
+    assert twins("Lunch Bag Doily", *vintage, *others)[:3] == [0, 0, 1]
+
+
 def test_one_kind_in_one_colour_is_twins_with_or_without_a_category():
     gloves = ("Podium - Medium / True Black", "Jaxon - Large / Black", "Spectre - Green")
     assert twins(*({"title": title, "category": "Gloves"} for title in gloves)) == [0, 0, 1]
