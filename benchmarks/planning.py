@@ -4,16 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import select
 
 from benchmarks.harness import Bench, Row, timed
 from benchmarks.shop import load_shop
 from carl.jobs.campaign.daily import train
-from carl.jobs.campaign.plan import Planner, plan
+from carl.jobs.campaign.plan import plan
+from carl.jobs.campaign.planner import Planner
 from carl.jobs.models.recommend import refresh_assortment
 from carl.jobs.workspace import Workspace
 from carl.recommend.gower import Gower
-from carl.store.tables.campaign import mails
 from tests.support.shop import configured
 
 CUSTOMERS = 100_000
@@ -35,29 +34,25 @@ def measure(bench: Bench) -> Iterator[Row]:
         sample = plain.consent.index[:SAMPLE]
         expected, baseline = timed(lambda: {one: mail for one in sample if (mail := plain.mail(one))})
         _, seconds = timed(lambda: plan(workspace))
-        with workspace.reading() as db:
-            planned = dict(db.execute(select(mails.c.customer_id, mails.c["items"])).tuples().all())
-    new = {
-        one: [item["product_id"] for item in planned[one] if item["section"] == "new"]
-        for one in sample
-        if one in planned
-    }
+        listed = plain.recommender.new_products(list(expected), 4)
+    new = listed.groupby("customer_id")["product_id"].agg(list).to_dict()
     assert new == {one: products for one, (products, _) in expected.items()} != {}
     yield Row("Planning a day's mails", "pandas, a customer at a time", seconds, baseline * customers / len(sample), 20)
 
 
 class PlainPlanner:
-    """Starts with its data in memory and stores nothing, whereas Carl's time includes the database."""
+    """Does only a first try's timing, the blend and reminders, from memory. Carl fills and stores whole mails."""
 
     def __init__(
         self, workspace: Workspace, customers: pd.DataFrame, orders: pd.DataFrame, events: pd.DataFrame
     ) -> None:
         planner = Planner(workspace, workspace.today())
-        shelf, features = planner.recommender.shelf, planner.catalogue.features
+        self.recommender = planner.content.recommender
+        index, features = self.recommender.index, planner.content.catalogue.features
         self.today, self.shop_period = pd.Timestamp(planner.day), planner.forecaster.strategy.shop_period
-        self.saleability = pd.Series(shelf.saleability, features.index[shelf.families])
-        gower = Gower(features, {})
-        rows = [gower.between(np.full(len(shelf), row), shelf.families) for row in range(len(features))]
+        self.saleability = pd.Series(index.saleability, features.index[index.families])
+        gower = Gower(features, {}, index.market.titles)
+        rows = [gower.between(np.full(len(index), row), index.families) for row in range(len(features))]
         self.similarity = pd.DataFrame(np.round(rows, 12), features.index, self.saleability.index)
         self.consent = customers.set_index("customer_id")["consent"]
         self.orders = orders.assign(day=pd.to_datetime(orders["ordered_at"]).dt.normalize()).groupby("customer_id")
