@@ -111,13 +111,16 @@ def _shuffled(trial: Trial, **settings: Any) -> CandidateIndex:
 
 
 def _by(scores: Callable[[CandidateIndex, Baskets], Array], index: CandidateIndex, trial: Trial) -> pd.DataFrame:
-    """Each buyer's highest scores among the families that they have not bought, in the nearest variant."""
+    """Each buyer's highest scores among the families that they have not bought, in the nearest variant.
+
+    As with Carl's own strategies, a buyer who has kept nothing gets no list.
+    """
 
     def strategy(index: CandidateIndex, baskets: Baskets, top: int) -> pd.DataFrame:
-        owned = index.owned(baskets)
-        table = np.where(owned, -np.inf, scores(index, baskets))
+        barred = index.owned(baskets) | (baskets.liked.sizes == 0)[:, None]
+        table = np.where(barred, -np.inf, scores(index, baskets))
         candidates = np.argsort(-table, axis=1, kind="stable")[:, :top]
-        customer, place = np.nonzero(~np.take_along_axis(owned, candidates, axis=1))
+        customer, place = np.nonzero(~np.take_along_axis(barred, candidates, axis=1))
         candidate = candidates[customer, place]
         return index.match(baskets, customer, candidate).assign(
             customer=customer, candidate=candidate, score=table[customer, candidate]

@@ -78,25 +78,29 @@ class Replay:
         share = settings.success_share
         key = trial.market.day, trial.never_sold, share
         if key not in self._chances:
-            self._chances[key] = saleability.saleability(trial.market, self._saleability_model(share), share)
+            self._chances[key] = self._saleability(trial.market, share)
         return CandidateIndex(trial.market, self._chances[key], settings)
 
     def on(self, day: date, settings: RecommendSettings) -> tuple[CandidateIndex, ranking.Strategy]:
         """For any morning from the first on. The ranker is that of the latest of `days` up to it."""
-        market, share = self._market.on(day), settings.success_share
-        index = CandidateIndex(market, saleability.saleability(market, self._saleability_model(share), share), settings)
-        trained_on = max(one for one in self.days if one <= day)
-        trees = self._ranker(trained_on, settings) if settings.strategy == "learned" else None
-        if trees is None:
-            return index, ranking.blend
-        return index, ranker.Ranker(trees, Signals(index, Baskets.of(self._purchases, market)))
+        market = self._market.on(day)
+        index = CandidateIndex(market, self._saleability(market, settings.success_share), settings)
+        return index, self._strategy(index)
 
     def listed(self, trial: Trial, settings: RecommendSettings) -> pd.DataFrame:
-        """The buyers' lists under these settings. As in a live run, the blend stands in for an untrained ranker."""
+        """The buyers' lists under these settings."""
         index = self.index(trial, settings)
-        trees = self._ranker(trial.market.day, settings) if settings.strategy == "learned" else None
-        strategy = ranker.Ranker(trees, Signals(index, trial.everyone)) if trees else ranking.blend
-        return ranking.new_products(index, trial.buyers, PLACES, strategy)
+        return ranking.new_products(index, trial.buyers, PLACES, self._strategy(index))
+
+    def _strategy(self, index: CandidateIndex) -> ranking.Strategy:
+        """As in a live run, the blend stands in for an untrained ranker."""
+        trained_on = max(day for day in self.days if day <= index.market.day)
+        if index.settings.strategy == "learned" and (trees := self._ranker(trained_on, index.settings)):
+            return ranker.Ranker(trees, Signals(index, Baskets.of(self._purchases, index.market)))
+        return ranking.blend
+
+    def _saleability(self, market: Market, share: float) -> Array:
+        return saleability.saleability(market, self._saleability_model(share), share)
 
     def _before_first_sales(self, day: date) -> Market:
         market = self._market.with_launches(day, day + ranker.HORIZON)

@@ -67,6 +67,14 @@ class Baskets:
         days: Array = self.days_ago[self.starts[:-1]]
         return days
 
+    def bought_within(self, customer: Array, days: Array) -> tuple[Array, Array]:
+        """For each customer and span of days: the products that they last bought in it, and on how many days."""
+        span = max(self.days_ago.max(initial=0), days.max(initial=0)) + 1
+        keys = self.customer * span + self.days_ago
+        days_so_far = np.concatenate([[0], np.cumsum(np.diff(keys, prepend=-1) > 0)])
+        start, end = self.starts[customer], keys.searchsorted(customer * span + days, "right")
+        return end - start, days_so_far[end] - days_so_far[start]
+
     @cached_property
     def liked(self) -> "Baskets":
         """Only what they kept, which is what shows their taste. Some customers may be left with no rows."""

@@ -12,10 +12,12 @@ from carl.learning.arrays import Array, batches, best, spread
 from carl.recommend.baskets import Baskets
 from carl.recommend.gower import Gower
 from carl.recommend.market import Market
+from carl.recommend.tastes import fading
 from carl.settings.recommend import RecommendSettings
 
 NO_CANDIDATE = -1.0
 _CELLS = 1_000_000
+_CLOSE, _RECENT = 8, 90  # The power of G that leaves only close products, and the days at which one counts half.
 
 
 class CandidateIndex:
@@ -88,23 +90,26 @@ class CandidateIndex:
         return listed, unlisted
 
     def match(self, baskets: Baskets, customer: Array, candidate: Array) -> pd.DataFrame:
-        """For pairs of a customer and a candidate: the variant that is nearest to a kept product, that G, and the
-        mean G over all variants and kept products.
+        """For pairs of a customer and a candidate: the variant that is nearest to a kept product, that G, the mean
+        G over all variants and kept products, and `close_G`, which adds up the close ones among recent purchases.
         """
         baskets = baskets.liked
         sizes = baskets.sizes[customer] * self._sizes[candidate]
-        found = []
+        found, recency = [], fading(baskets.days_ago, _RECENT)
         for part in batches(sizes, _CELLS // 10):
             pair, place = spread(sizes[part])
             nth_bought, nth_variant = np.divmod(place, self._sizes[candidate[part]][pair])
-            bought = baskets.product[baskets.starts[customer[part]][pair] + nth_bought]
+            purchase = baskets.starts[customer[part]][pair] + nth_bought
             variant = self._variants[self._starts[candidate[part]][pair] + nth_variant]
-            similarity = self._gower.between(bought, variant).round(12)
+            similarity = self._gower.between(baskets.product[purchase], variant).round(12)
             firsts = np.flatnonzero(place == 0)
             peaks = np.flatnonzero(similarity == np.maximum.reduceat(similarity, firsts)[pair])
             rows = peaks[peaks.searchsorted(firsts)]  # Of equals, the latest purchase.
             nearest = {"product": variant[rows], "G": similarity[rows]}
-            found.append(pd.DataFrame(nearest | {"mean_G": np.bincount(pair, similarity) / sizes[part]}))
+            close = np.bincount(pair, recency[purchase] * similarity**_CLOSE) / self._sizes[candidate[part]]
+            found.append(
+                pd.DataFrame(nearest).assign(mean_G=np.bincount(pair, similarity) / sizes[part], close_G=close)
+            )
         return pd.concat(found, ignore_index=True)
 
     def reasons(self, baskets: Baskets, customer: Array, product: Array) -> Array:

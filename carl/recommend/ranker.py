@@ -20,6 +20,7 @@ from carl.recommend.candidates import CandidateIndex
 from carl.recommend.market import Market
 from carl.recommend.saleability import SaleabilityModel, saleability
 from carl.recommend.signals import TOPICS, Signals
+from carl.recommend.words import Sparse, dots
 from carl.settings.recommend import RecommendSettings
 
 HORIZON = timedelta(days=28)
@@ -28,15 +29,16 @@ WINDOW = PERIODS * HORIZON
 
 _MOST_BUYERS = 700  # In a period.
 _FEWEST_BUYERS = 50  # In all periods together.
-_ROUNDS = 150
+_REDUNDANCY = 0.5  # A product loses this share of its score to one above it that has the same title.
+_ROUNDS, _BINS = 100, 32
 _PARAMETERS = {
     "objective": "binary:logistic",
-    "learning_rate": 0.07,
+    "learning_rate": 0.1,
     "max_depth": 5,
     "min_child_weight": 10,
     "reg_lambda": 30,
-    "colsample_bynode": 0.5,
-    "max_bin": 64,
+    "colsample_bynode": 0.25,
+    "max_bin": _BINS,
 }
 
 
@@ -60,7 +62,7 @@ class TrainingPeriod:
     @property
     def weights(self) -> Array:
         """A customer who buys half the list must not drown out those who buy one thing."""
-        return np.asarray(np.bincount(self.customer, self.bought)[self.customer] ** -0.5)
+        return np.asarray(np.bincount(self.customer, self.bought)[self.customer] ** -0.75)
 
 
 class Ranker:
@@ -70,15 +72,32 @@ class Ranker:
         self._trees, self._signals = trees, signals
 
     def __call__(self, index: CandidateIndex, baskets: Baskets, top: int) -> pd.DataFrame:
-        found, signals = self._signals.of(baskets, top)
-        scores = self._trees.predict(signals)
-        return found.assign(score=scores).iloc[best(found["customer"].to_numpy(), scores, top)]
+        return self._ranked(index, baskets, top)[0]
 
-    def reasons(self, baskets: Baskets, top: int) -> pd.DataFrame:
-        """For each row of one customer's list, how far each signal moved its score."""
-        _, signals = self._signals.of(baskets, top)
-        shown = signals.iloc[np.argsort(-self._trees.predict(signals), kind="stable")[:top]]
-        return self._trees.contributions(shown)
+    def reasons(self, index: CandidateIndex, baskets: Baskets, top: int) -> pd.DataFrame:
+        """For each row of the lists, how far each signal moved its score."""
+        listed, signals = self._ranked(index, baskets, top)
+        return self._trees.contributions(signals.loc[listed.index])
+
+    def _ranked(self, index: CandidateIndex, baskets: Baskets, top: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+        found, signals = self._signals.of(baskets, top)
+        customer = found["customer"].to_numpy()
+        scores = varied(customer, self._trees.predict(signals), index.market.titles, found["product"].to_numpy())
+        return found.assign(score=scores).iloc[best(customer, scores, top)], signals
+
+
+def varied(customer: Array, scores: Array, titles: Sparse, product: Array) -> Array:
+    """The scores, lowered by the likeness of each title to those in the places above it.
+
+    Like products are bought or passed over together, so a second one adds less to the chance of a hit.
+    """
+    scores, waiting = scores.copy(), np.arange(len(scores))
+    for _ in range(PLACES - 1):
+        placed = waiting[best(customer[waiting], scores[waiting], 1)]
+        waiting = np.setdiff1d(waiting, placed, assume_unique=True)
+        above = placed[customer[placed].searchsorted(customer[waiting])]
+        scores[waiting] *= 1 - _REDUNDANCY * dots(titles, product[waiting], product[above])
+    return scores
 
 
 class RankerData(NamedTuple):
@@ -177,4 +196,5 @@ def fit(periods: Sequence[TrainingPeriod]) -> Trees | None:
     progress.step("Training the ranker")
     signals, bought = np.vstack([one.signals for one in periods]), np.concatenate([one.bought for one in periods])
     weights = np.concatenate([one.weights for one in periods])
-    return Trees.fit(xgboost.DMatrix(signals, bought, weight=weights), list(TOPICS), _ROUNDS, _PARAMETERS)
+    rows = xgboost.QuantileDMatrix(signals, bought, weight=weights, max_bin=_BINS)
+    return Trees.fit(rows, list(TOPICS), _ROUNDS, _PARAMETERS)

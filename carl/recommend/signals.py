@@ -12,54 +12,67 @@ from carl.recommend.baskets import Baskets
 from carl.recommend.candidates import CandidateIndex
 from carl.recommend.words import Sparse
 
-LATELY = timedelta(days=56)
+LATELY = timedelta(days=180)
 MOST_PEERS = 10_000
 
 _REGRESSION_PEERS = 2000  # Its cost grows with their cube.
-_TASTE, _MOOD, _TREND = 400, 30, 14  # The days after which a purchase counts half.
-_SHORTLIST = {"peers": 26, "neighbours": 5, "words": 8, "blend": 10, "s": 8}
+_ACTIVE = 56  # Days since a customer's last order, for the signals that follow a trend.
+_TASTE, _SEASON, _MOOD, _TREND = 400, 90, 30, 14  # The days after which a purchase counts half.
+_SHORTLIST = {"peers": 26, "neighbours": 5, "words": 8, "blend": 14, "s": 8}
+_UNSOLD_SHORTLIST = {"words": 6, "blend": 6}  # Peers and s cannot speak for a product that has never sold.
 _TINY = 1e-9
 
 _PEERS, _WORDS = "customers with like tastes chose it lately", "its title and features match what they bought"
+_PASSED_OVER = "how much they have bought since its launch"
 _PERSONAL = {
-    **dict.fromkeys(["peers by product", "peers by word", "neighbours"], _PEERS),
+    **dict.fromkeys(["peers by product", "peers by word", "peers this season", "neighbours"], _PEERS),
     **dict.fromkeys(["words", "latest words"], _WORDS),
     "peers": _PEERS,
-    **dict.fromkeys(["G", "mean_G"], "it is like what they bought"),
+    **dict.fromkeys(["G", "mean_G", "close_G", "blend"], "it is like what they bought"),
 }
 # The ranker's inputs, each with the words in which `carl explain` speaks of it.
 TOPICS = {
     **dict.fromkeys(seasons.SALES, "how it has been selling"),
-    "age": "how new it is",
+    "known age": "how new it is",
     **dict.fromkeys(["s", "chosen", "first_time_share", "last_days"], "how it has been selling"),
     **{name + form: topic for name, topic in _PERSONAL.items() for form in ("", ", of the best")},
     **dict.fromkeys(["price", "price step"], "its price"),
     **dict.fromkeys(["products bought", "new products bought"], "how much they buy"),
+    **dict.fromkeys(["bought since launch", "share since launch", "orders since launch"], _PASSED_OVER),
     **dict.fromkeys(["days since order", "launched since order"], "when they last ordered"),
 }
 
 
 class Signals:
-    """Peers are the customers who ordered last. Their choices are the new products that they lately bought first."""
+    """Peers are the customers who ordered last. Their choices are the new products that they lately bought first.
+
+    `customers` must hold the latest MOST_PEERS of those who ordered LATELY.
+    """
 
     def __init__(self, index: CandidateIndex, customers: Baskets) -> None:
         self._index, market = index, index.market
-        peers = customers.latest(customers.days_since_order, LATELY.days, MOST_PEERS)
+        peers = customers.latest(customers.days_since_order, _ACTIVE, MOST_PEERS)
+        regulars = customers.latest(customers.days_since_order, LATELY.days, _REGRESSION_PEERS)
         chose_ago = np.full(len(peers), np.inf)
         new = index.candidate_of[peers.product] >= 0
         np.minimum.at(chose_ago, peers.customer[new], peers.first_days_ago[new])
-        choosers = peers.latest(chose_ago, LATELY.days, _REGRESSION_PEERS)
+        choosers = peers.latest(chose_ago, _ACTIVE, _REGRESSION_PEERS)
         freshness = tastes.fading(chose_ago[peers.customer_ids.get_indexer(choosers.customer_ids)], _TREND)
-        words, choices, all_choices = tastes.words(market), self._choices(choosers), self._choices(peers)
+        choices, all_choices = self._choices(choosers, _TREND), self._choices(peers, _TREND)
+        words, in_products = tastes.words(market), tastes.taste(market, _TASTE)
         in_words, mood_in_words = tastes.taste(market, _TASTE, words), tastes.taste(market, _MOOD, words)
         new_words = words[index.families].T.tocsr()
         self._tables: dict[str, Callable[[Baskets], Array]] = {
-            "peers by product": tastes.Regression(tastes.taste(market, _TASTE), choosers, choices, freshness),
+            "peers by product": tastes.Regression(in_products, choosers, choices, freshness),
             "peers by word": tastes.Regression(in_words, choosers, choices, freshness),
+            "peers this season": tastes.Regression(
+                in_products, regulars, self._choices(regulars, _SEASON), np.full(len(regulars), 2.0)
+            ),
             "neighbours": tastes.Neighbourhood(tastes.taste(market, _MOOD), peers, all_choices),
             "words": lambda baskets: (in_words(baskets) @ new_words).toarray(),
             "latest words": lambda baskets: (mood_in_words(baskets) @ new_words).toarray(),
         }
+        self._unsold = ~market.has_sold[index.families]
         self._prices = np.log1p(market.catalogue.products["price"].clip(lower=0).to_numpy())
         self._of_candidates = self._describe(peers, all_choices.sum(axis=0))
 
@@ -68,13 +81,17 @@ class Signals:
         owned = self._index.owned(baskets)
         tables = {name: score(baskets) for name, score in self._tables.items()}
         tables["peers"] = tables["peers by product"] + tables["peers by word"]
+        tables["blend"] = self._index.shortlist(baskets)[0] + self._index.saleability
         customer, candidate = self._shortlist(baskets, owned, tables, top)
         found = self._index.match(baskets, customer, candidate).assign(customer=customer, candidate=candidate)
         signals = {name: values.to_numpy()[candidate] for name, values in self._of_candidates.items()}
         personal = {name: table[customer, candidate] for name, table in tables.items()}
-        for name, values in (personal | {name: found[name].to_numpy() for name in ("G", "mean_G")}).items():
-            highest = pd.Series(values).groupby(customer).transform("max").to_numpy()
-            signals |= {name: values, f"{name}, of the best": values / (np.abs(highest) + _TINY)}
+        personal |= {name: found[name].to_numpy() for name in ("G", "mean_G", "close_G")}
+        # A product that has never sold is measured against others that have not.
+        highest = pd.DataFrame(personal).groupby(2 * customer + self._unsold[candidate]).transform("max").abs()
+        for name, values in personal.items():
+            signals |= {name: values, f"{name}, of the best": values / (highest[name].to_numpy() + _TINY)}
+        bought, orders = baskets.bought_within(customer, np.nan_to_num(signals["known age"]).astype(int))
         prices = self._prices[found["product"]]
         usual_price = pd.Series(self._prices[baskets.product]).groupby(baskets.customer).mean().to_numpy()
         signals |= {
@@ -83,25 +100,28 @@ class Signals:
             "products bought": baskets.sizes[customer],
             "new products bought": owned.sum(axis=1)[customer],
             "days since order": baskets.days_since_order[customer],
-            "launched since order": baskets.days_since_order[customer] - signals["age"],
+            "launched since order": baskets.days_since_order[customer] - signals["known age"],
+            "bought since launch": bought,
+            "share since launch": bought / baskets.sizes[customer],
+            "orders since launch": orders,
         }
         return found, pd.DataFrame(signals, dtype=np.float32)
 
     def _shortlist(self, baskets: Baskets, owned: Array, tables: dict[str, Array], top: int) -> tuple[Array, Array]:
-        saleability = self._index.saleability
-        tables = tables | {"blend": self._index.shortlist(baskets)[0] + saleability, "s": saleability}
-        wanted, by_candidate = np.zeros(owned.shape, bool), _TINY * np.linspace(0, 1, owned.shape[1])  # It breaks ties.
-        for name, size in _SHORTLIST.items():
-            length = min(max(size, top), owned.shape[1])
-            highest = np.argpartition(np.where(owned, np.inf, by_candidate - tables[name]), length - 1, axis=1)[
-                :, :length
-            ]
-            np.put_along_axis(wanted, highest, True, axis=1)
+        tables, wanted = tables | {"s": self._index.saleability[None, :]}, np.zeros(owned.shape, bool)
+        everything, unsold = np.arange(owned.shape[1]), np.flatnonzero(self._unsold)
+        long_enough = _SHORTLIST | {"peers": max(_SHORTLIST["peers"], top)}
+        for sizes, among in ((long_enough, everything), (_UNSOLD_SHORTLIST, unsold)):
+            tie_break = _TINY * np.linspace(0, 1, len(among))
+            for name, size in sizes.items():
+                order = np.where(owned[:, among], np.inf, tie_break - tables[name][:, among])
+                highest = np.argpartition(order, min(size, len(among)) - 1, axis=1)[:, :size]
+                np.put_along_axis(wanted, among[highest], True, axis=1)
         customer, candidate = np.nonzero(wanted & ~owned & (baskets.liked.sizes > 0)[:, None])
         return customer, candidate
 
-    def _choices(self, peers: Baskets) -> Sparse:
-        weights = tastes.fading(peers.first_days_ago, _TREND)
+    def _choices(self, peers: Baskets, half: int) -> Sparse:
+        weights = tastes.fading(peers.first_days_ago, half)
         return tastes.by_family(self._index.market, peers, weights)[:, self._index.families]
 
     def _describe(self, peers: Baskets, chosen: Array) -> pd.DataFrame:
@@ -109,10 +129,9 @@ class Signals:
         index, market = self._index, self._index.market
         bought = tastes.by_family(market, peers, tastes.fading(peers.days_ago, _TREND)).sum(axis=0)[index.families]
         last_days = market.sold("orders", market.day - timedelta(days=3), market.day)[index.families]
-        sales_features = (
-            seasons.sales_features(market, index.settings.success_share).drop(columns="month").iloc[index.families]
-        )
-        return sales_features.assign(
+        sales = seasons.sales_features(market, index.settings.success_share)[list(seasons.SALES)]
+        sales["known age"] = market.launches["age"]
+        return sales.iloc[index.families].assign(
             s=index.saleability,
             chosen=chosen / (chosen.max() + _TINY),
             first_time_share=chosen / (bought + _TINY),

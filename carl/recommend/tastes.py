@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import linalg, sparse
 
 from carl.learning.arrays import Array
 from carl.recommend import seasons
@@ -17,6 +17,7 @@ Taste: TypeAlias = Callable[[Baskets], Sparse]
 """Gives a unit vector for each customer."""
 
 _RIDGE = 6
+_DENSE = 0.01
 
 
 def fading(days_ago: Array, half: int) -> Array:
@@ -47,6 +48,19 @@ def words(market: Market) -> Sparse:
     return tf_idf(pd.concat(terms), len(market.families))
 
 
+class _Peers:
+    """Some customers' tastes, to which any others can be compared."""
+
+    def __init__(self, taste: Taste, peers: Baskets) -> None:
+        self._taste, vectors = taste, taste(peers).astype(np.float32).T.tocsr()
+        # Multiplying by a dense table is several times faster, unless it is nearly empty.
+        self._vectors = vectors.toarray() if vectors.nnz > _DENSE * np.prod(vectors.shape) else vectors
+
+    def cosines(self, baskets: Baskets) -> Array:
+        found = self._taste(baskets).astype(np.float32) @ self._vectors
+        return np.asarray(found.toarray() if sparse.issparse(found) else found)
+
+
 class Neighbourhood:
     """Scores the candidates by what peers chose, each peer weighted by the square of their likeness to the customer."""
 
@@ -59,18 +73,23 @@ class Neighbourhood:
 
 
 class Regression:
-    """Scores the candidates by kernel ridge regression from peers' tastes to their choices, trusting the latest most.
+    """Scores the candidates by kernel ridge regression from peers' tastes to their choices, each peer with a weight.
 
     Unlike a neighbourhood, it discounts what all peers have in common.
     """
 
-    def __init__(self, taste: Taste, peers: Baskets, choices: Sparse, freshness: Array) -> None:
-        vectors = taste(peers)
-        self._taste, self._ids, self._peers, self._choices = taste, peers.customer_ids, vectors.T.tocsr(), unit(choices)
-        self._inverse = np.linalg.inv((vectors @ self._peers).toarray() + np.diag(_RIDGE / freshness))
+    def __init__(self, taste: Taste, peers: Baskets, choices: Sparse, weights: Array) -> None:
+        self._ids, self._peers, self._choices = (
+            peers.customer_ids,
+            _Peers(taste, peers),
+            unit(choices).astype(np.float32),
+        )
+        kernel = self._peers.cosines(peers)
+        kernel[np.diag_indices_from(kernel)] += _RIDGE / weights
+        self._inverse = linalg.inv(kernel)
 
     def __call__(self, baskets: Baskets) -> Array:
-        weights = (self._taste(baskets) @ self._peers).toarray() @ self._inverse
+        weights = self._peers.cosines(baskets) @ self._inverse
         # A customer who is a peer is taken out again: their own row would say that they want nothing more.
         as_peer = self._ids.get_indexer(baskets.customer_ids)
         rows, own = np.flatnonzero(as_peer >= 0), as_peer[as_peer >= 0]

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from carl.recommend import popular, ranking
+from carl.recommend import popular, ranker, ranking
 from carl.recommend.candidates import CandidateIndex
 from carl.recommend.gower import Gower
 from carl.settings.recommend import RecommendSettings
@@ -152,6 +152,20 @@ def test_a_periods_launches_can_be_moved_to_its_first_morning():
     then = shop.with_launches(ago(40), ago(12))
     assert dict(zip(then.families, then.launches["age"], strict=True)) == {"50": 10, "40": 0, "13": 0}
     assert not then.has_sold.any()
+
+
+def test_the_ranker_lowers_a_product_that_is_like_one_above_it():
+    titles = market({"a": {"title": "Mug"}, "b": {"title": "Mugs"}, "c": {"title": "Tray"}}).titles
+    customer, product = np.array([0, 0, 0, 1]), np.array([0, 1, 2, 1])
+    assert ranker.varied(customer, np.array([0.9, 0.8, 0.5, 0.8]), titles, product) == pytest.approx(
+        [0.9, 0.4, 0.5, 0.8]
+    )
+
+
+def test_purchases_are_counted_back_to_a_day():
+    bought = baskets(market(dict.fromkeys("abc", OLD)), anna=["a", "b", "c"], ben=["c"])
+    products, days = bought.bought_within(np.array([0, 0, 0, 1]), np.array([0, 2, 400, 2]))
+    assert products.tolist() == days.tolist() == [0, 2, 3, 1]
 
 
 def by_definition(shop, chances, n, top, bought):

@@ -61,7 +61,10 @@ class Recommender:
         if listed.empty:
             return [overview]
         if self._ranker:
-            return [overview, *wording.learned_lines(self.index, listed, self._ranker.reasons(baskets, PLACES))]
+            return [
+                overview,
+                *wording.learned_lines(self.index, listed, self._ranker.reasons(self.index, baskets, PLACES)),
+            ]
         return [overview, *wording.blend_lines(self.index, listed, trained=self._saleability_model is not None)]
 
     @cached_property
