@@ -166,8 +166,8 @@ def test_a_cancelled_mail_is_planned_again_in_its_own_row(workspace):
 
 
 @pytest.mark.parametrize(("state", "again"), [("failed", 1), ("unknown", 0), ("sent", 0)])
-def test_a_new_address_brings_a_new_mail_only_if_the_first_surely_did_not_go(workspace, state, again):
-    shop = open_shop(workspace, "a")
+def test_a_new_address_brings_a_new_mail_only_if_the_first_surely_did_not_go(sqlite_workspace, state, again):
+    shop = open_shop(sqlite_workspace, "a")
     plan(shop)
     with shop.writing() as db:
         db.execute(mails.update().values(state=state, tried_at=shop.now(), mailed_on=None if again else shop.today()))
@@ -184,8 +184,8 @@ def test_an_upgraded_shop_keeps_its_cycles_and_days(upgraded):
     assert all(mail["send_on"] == mail["planned_on"] for mail in status(workspace))
 
 
-def test_after_a_restore_whoever_fell_due_counts_as_mailed(workspace):
-    shop = open_shop(workspace, "a", day="2026-05-20")
+def test_after_a_restore_whoever_fell_due_counts_as_mailed(sqlite_workspace):
+    shop = open_shop(sqlite_workspace, "a", day="2026-05-20")
     add_customers(shop, {"customer_id": "later"})
     add_orders(shop, ("later", "cup", "2025-06-03"))
     assert count_as_mailed(shop, date(2026, 5, 16), date(2026, 5, 19), "restored") == 1

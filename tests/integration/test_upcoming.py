@@ -62,9 +62,9 @@ def days_of(sent):
     return {customer_id: day for customer_id, day, _ in sent}
 
 
-def test_upcoming_is_what_real_runs_then_send(workspace):
+def test_upcoming_is_what_real_runs_then_send(sqlite_workspace):
     calendar = {"weekdays": ["mon", "tue", "fri"], "pauses": [{"from": "2026-05-26", "to": "2026-06-20"}]}
-    shop = open_shop(workspace, [*range(-14, 30)] * 4, calendar=calendar, experiment={"holdout": 0.2})
+    shop = open_shop(sqlite_workspace, [*range(-14, 30)] * 4, calendar=calendar, experiment={"holdout": 0.2})
     shop = configured(shop, mail={"daily_limit": 22})
     plan(shop, scope=Scope(customers=["c12", "c13", "c14"]))
     add_customers(shop, {"customer_id": "c13", "email": "moved@example.com"}, {"customer_id": "c14", "consent": False})
@@ -76,9 +76,13 @@ def test_upcoming_is_what_real_runs_then_send(workspace):
     assert max(Counter(days_of(listed).values()).values()) == 22
 
 
-def test_upcoming_holds_a_second_try(sqlite_workspace):
-    shop = open_shop(sqlite_workspace, [0], timing={"lead_days": 14, "gap_days": 7}, calendar={"weekdays": ["mon"]})
-    assert [day for _, day, _ in foretold(shop, 28)] == [day for _, day, _ in run_on(shop, range(0, 29, 7))] == [0, 21]
+def test_upcoming_holds_a_second_try_with_other_products(sqlite_workspace):
+    shop = open_shop(sqlite_workspace, [0], timing={"gap_days": 7}, calendar={"weekdays": ["mon"]})
+    add_products(shop, *({"product_id": f"new{number}", "launched_on": MONDAY - timedelta(90)} for number in range(8)))
+    first, second = listed = foretold(shop, 21)
+    assert listed == run_on(shop, [0, 7, 14, 21])
+    assert (first[1], second[1]) == (0, 21)
+    assert first[2] != second[2]
 
 
 def test_a_first_run_spreads_its_backlog_and_sends_todays_mails_today(sqlite_workspace):

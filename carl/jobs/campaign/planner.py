@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,14 +25,21 @@ from carl.store import approvals, history, planning
 _CYCLE = ["customer_id", "cycle"]
 
 
+class Assumed(NamedTuple):
+    """What `upcoming` takes to have happened by a later day."""
+
+    pending: pd.DataFrame  # Stands in for the queue. Its mails that have gone by then have mailed_on.
+    shown: dict[str, list[list[Item]]]  # The items of those mails, by customer.
+
+
 class Planner:
-    def __init__(self, workspace: Workspace, day: date, pending: pd.DataFrame | None = None) -> None:
-        """`pending` stands in for the queue on a later day. Its mails that have gone by then have mailed_on."""
+    def __init__(self, workspace: Workspace, day: date, assumed: Assumed | None = None) -> None:
         self.workspace, self.day, self.calendar = workspace, day, SendingDays(workspace.settings.calendar)
         progress.step("Reading the customers' rhythms")
-        self.forecaster, self.content = Forecaster(workspace, day), ContentPlanner(workspace, day)
+        self.forecaster = Forecaster(workspace, day)
+        self.content = ContentPlanner(workspace, day, assumed.shown if assumed else None)
         with workspace.reading() as db:
-            self._pending = planning.queued(db, day) if pending is None else pending
+            self._pending = assumed.pending if assumed else planning.queued(db, day)
 
     def facts(self, customer_ids: Sequence[str]) -> pd.DataFrame:
         """What `decide` needs to know of these customers, and of any who share their addresses."""
@@ -50,11 +58,11 @@ class Planner:
         cycles = list(zip(*(customers[name].tolist() for name in _CYCLE), strict=True))
         approved = {(one.customer_id, one.cycle): one.items for one in answers if not one.skipped}
         skipped = {(one.customer_id, one.cycle) for one in answers if one.skipped}
-        assumed = pending.groupby("address")["mailed_on"].max().reindex(addresses).to_numpy()
+        last_gone = pending.groupby("address")["mailed_on"].max().reindex(addresses).to_numpy()
         return customers.merge(refusals, how="left", on="address").assign(
             cycle_used=pd.MultiIndex.from_frame(customers[_CYCLE]).isin(pd.MultiIndex.from_frame(used[_CYCLE])),
             address_busy=customers["address"].isin(pending["address"][pending["mailed_on"].isna()]),
-            address_mailed_on=np.fmax(customers["address_mailed_on"].to_numpy(), assumed),
+            address_mailed_on=np.fmax(customers["address_mailed_on"].to_numpy(), last_gone),
             skipped=np.array([cycle in skipped for cycle in cycles], bool),
             approved_items=pd.Series([approved.get(cycle) for cycle in cycles], dtype=object),
             arm=[arm(address, self.workspace.settings.experiment) for address in addresses],

@@ -16,7 +16,7 @@ from carl.core.reasons import Reason
 from carl.core.records import Arm, Item, Mail, Product
 from carl.jobs.campaign import daily
 from carl.jobs.campaign.plan import assign, customers_in, find_due
-from carl.jobs.campaign.planner import Planner
+from carl.jobs.campaign.planner import Assumed, Planner
 from carl.jobs.campaign.rules import warn_of_unmatched
 from carl.jobs.campaign.scope import Scope
 from carl.jobs.campaign.stock import Stock
@@ -64,14 +64,18 @@ def play(workspace: Workspace, days: int, customer_ids: Collection[str] | None) 
     today, scope = workspace.today(), Scope(customers=customer_ids)
     open_days = SendingDays(workspace.settings.calendar).between(today, today + timedelta(days))
     candidates, pending = _candidates(workspace, customers_in(workspace, scope), open_days), _queued(workspace)
+    shown: dict[str, list[list[Item]]] = {}
     for day in open_days:
-        planner = Planner(workspace, day, pending)
+        planner = Planner(workspace, day, Assumed(pending, shown))
         planned = (_planned(planner, block) for block in assign(planner, find_due(planner, candidates, scope)))
         pending = pd.concat([pending, *planned], join="inner", ignore_index=True)
         sent, cancelled = _send(workspace, day, pending)
         pending.loc[list(sent), "mailed_on"] = pd.Timestamp(day)
         pending = pending.drop(cancelled)
-        yield from (mail for mail in sent.values() if customer_ids is None or mail.customer_id in customer_ids)
+        for mail in sent.values():
+            shown.setdefault(mail.customer_id, []).append(mail.items)
+            if customer_ids is None or mail.customer_id in customer_ids:
+                yield mail
 
 
 def _candidates(workspace: Workspace, customer_ids: list[str], days: list[date]) -> list[str]:
