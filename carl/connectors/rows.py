@@ -13,6 +13,7 @@ from typing import Any
 
 import pandas as pd
 
+from carl.shop.cells import TEXT_CHARACTERS
 from carl.shop.products import whole
 from carl.shop.table import Table, cell_text, from_rows
 
@@ -30,7 +31,8 @@ class Spool:
         self._starts: list[int] = []  # Of each batch of rows in the file.
 
     def add(self, **row: object) -> None:
-        self._buffer.append([_text(row.get(column)) for column in self._columns])
+        # Buyers type some of these values, and one that the import refused would stop every sync.
+        self._buffer.append([_text(row.get(column))[:TEXT_CHARACTERS] for column in self._columns])
         if len(self._buffer) >= _BUFFER_ROWS:
             self._flush()
 

@@ -27,11 +27,11 @@ class WooCommerce:
 
     def profile(self) -> Profile:
         self._api.get(f"{REST}orders", per_page=1, _fields="id")  # Fails unless the key is good.
-        site = self._api.get_optional("", _fields="name,timezone_string,gmt_offset") or {}
+        site = self._api.get_optional("", _fields="name,home,timezone_string,gmt_offset") or {}
         self._currency = self._find_currency()
         shop = {
             "name": unescape(site.get("name") or ""),
-            "url": self._url,
+            "url": site.get("home") or self._url,
             "timezone": _zone(site),
             "currency": self._currency,
         }

@@ -11,6 +11,7 @@ from carl.connectors.connector import Connector, Customers, Orders, Profile, exp
 from carl.connectors.shopify import Shopify
 from carl.connectors.woocommerce import WooCommerce
 from carl.core.addresses import digest
+from carl.core.errors import CarlError
 from carl.core.kinds import Kind
 from carl.jobs.ingest.connected.storing import Counts, Storing
 from carl.jobs.ingest.connected.write_back import write_back
@@ -47,9 +48,7 @@ def pull(workspace: Workspace, everything: bool = False) -> dict[Kind, Counts]:
             return {}
         profile = _profile(connector)
         workspace = workspace.with_shop(profile.settings)
-        counts = _Pull(workspace, connector, profile, workspace.now()).run(everything, files)
-        write_back(workspace, connector)
-    return counts
+        return _Pull(workspace, connector, profile, workspace.now()).run(everything, files)
 
 
 def _profile(connector: Connector) -> Profile:
@@ -77,14 +76,25 @@ class _Pull:
             # Last, so that every buyer is among them and their consent is as recent as it can be.
             customers = self.connector.customers(since["customers"], files)
 
+        counts: dict[Kind, Counts] = {}
+        refusal = None
         with self.workspace.writing((LOCK, stored_settings.LOCK)) as db:
             latest = self._cursors(db)["orders"]
             if latest and latest != before["orders"] and latest.fetched_at > self.started:
                 return {}  # A sync that began later has finished first.
             stored_settings.remember_shop(db, self.profile.settings)
-            counts = Storing(self.workspace, db, self.connector.name, self.started).run(products, customers, orders)
+            storing = Storing(self.workspace, db, self.connector.name, self.started)
+            try:
+                with db.begin_nested():
+                    counts["products"] = storing.products(products)
+            except CarlError as error:  # A withdrawn consent must arrive despite a refused catalogue.
+                refusal = error
+            counts |= storing.customers_and_orders(customers, orders)
             cursors.save(db, self.connector.name, "customers", self._advanced(before["customers"], customers))
             cursors.save(db, self.connector.name, "orders", self._advanced(before["orders"], orders))
+        write_back(self.workspace, self.connector)
+        if refusal:
+            raise refusal
         return counts
 
     @property

@@ -38,7 +38,10 @@ class Storing:
     connector: str
     fetched_at: datetime
 
-    def run(self, products: Table, customers: Customers, orders: Orders) -> dict[Kind, Counts]:
+    def products(self, table: Table) -> Counts:
+        return self._import("products", table, full=True)
+
+    def customers_and_orders(self, customers: Customers, orders: Orders) -> dict[Kind, Counts]:
         accounts = customers.accounts
         accounts = accounts.assign(address=accounts["email"].map(address_key, na_action="ignore").astype("str"))
         ids = self._aliases(accounts, orders.orders, customers.whole)
@@ -49,11 +52,9 @@ class Storing:
         people = guests.with_guests(_with_customer_ids(accounts, ids), listed_orders.checkouts(self.db, self.connector))
         unused = ["address", "mark", *([] if customers.has_consent else ["consent", "consent_at"])]
         people = without_echoes(self.db, people, self.fetched_at).drop(columns=unused)
+        table = from_frame(f"{self.connector}'s customers", people)
         counts: dict[Kind, Counts] = {
-            "products": self._import("products", products, full=True),
-            "customers": self._import(
-                "customers", from_frame(f"{self.connector}'s customers", people), customers.whole
-            ),
+            "customers": self._import("customers", table, customers.whole),
             "orders": self._import("orders", _joined(orders.lines, heads), full=True),
         }
         counts["orders"]["changed"] += cancelled
