@@ -112,7 +112,7 @@ def moved() -> None:
 
 @database.command()
 def copy() -> None:
-    """It is a copy for trying things out, and must never send to customers."""
+    """It is a copy for trials. It must never send to customers."""
     from carl.jobs.operations import restore
     from carl.jobs.workspace import open_workspace
 

@@ -1,10 +1,23 @@
 """How many mails may start now."""
 
+from urllib.parse import urlsplit
+
 from carl.core.delivery import Pace
+from carl.feedback.relays import provider_at
 from carl.settings.mail import MailSettings
 
 _CATCH_UP_SECONDS = 0.02  # Makes up for late wake-ups, without a burst that a relay would notice.
 _LONGEST_WAIT_SECONDS = 60
+
+
+def within_limits(settings: MailSettings) -> MailSettings:
+    """The settings, with no more connections or mails a second than the relay's provider allows."""
+    provider = provider_at(urlsplit(settings.url.get_secret_value()).hostname or "") if settings.url else None
+    if not (provider and provider.limits):
+        return settings
+    connections, rate = provider.limits
+    allowed = {"connections": min(settings.connections, connections), "rate": min(settings.rate or rate, rate)}
+    return settings.model_copy(update=allowed)
 
 
 def left_today(pace: Pace, settings: MailSettings) -> float:

@@ -212,16 +212,6 @@ def _wait_up_to(smtp: smtplib.SMTP, seconds: float) -> None:
         smtp.sock.settimeout(seconds)
 
 
-def within_limits(settings: MailSettings) -> MailSettings:
-    """The settings, with no more connections or mails a second than the relay's provider allows."""
-    provider = provider_at(urlsplit(settings.url.get_secret_value()).hostname or "") if settings.url else None
-    if not (provider and provider.limits):
-        return settings
-    connections, rate = provider.limits
-    allowed = {"connections": min(settings.connections, connections), "rate": min(settings.rate or rate, rate)}
-    return settings.model_copy(update=allowed)
-
-
 def send_once(settings: MailSettings, envelope: Envelope) -> None:
     """Send one message that is no part of a campaign."""
     with closing(Relay(settings)) as relay:

@@ -6,7 +6,6 @@ import pytest
 from carl.core.delivery import Envelope, Pace
 from carl.deliver import pace
 from carl.deliver.breaker import MOST_REFUSALS, CircuitBreaker
-from carl.deliver.relay import within_limits
 from carl.deliver.replies import Outcome, Result, refusal
 from carl.settings.mail import MailSettings
 
@@ -102,7 +101,7 @@ def test_a_time_left_by_a_wrong_clock_does_not_stall_sending():
 
 @pytest.mark.parametrize(("host", "limits"), [("smtp.office365.com", (3, 0.5)), ("relay.example", (4, 10))])
 def test_a_providers_limits_cap_the_settings(host, limits):
-    settings = within_limits(MailSettings(url=f"smtp://{host}"))
+    settings = pace.within_limits(MailSettings(url=f"smtp://{host}"))
     assert (settings.connections, settings.rate) == limits
 
 

@@ -23,7 +23,6 @@ from carl.core.errors import CarlError
 from carl.deliver import pace as pacing
 from carl.deliver.breaker import Attempt, CircuitBreaker
 from carl.deliver.pool import Pool, Transport
-from carl.deliver.relay import within_limits
 from carl.deliver.replies import Result
 from carl.feedback.notices import Verdict
 from carl.jobs.campaign.hold import binding_hold
@@ -74,7 +73,7 @@ class Sender:
                 self._wind_down()
 
     def _use(self, workspace: Workspace) -> None:
-        self._workspace, self._settings = workspace, within_limits(workspace.settings.mail)
+        self._workspace, self._settings = workspace, pacing.within_limits(workspace.settings.mail)
         self._composer, self._stock = Composer(workspace.settings, workspace.home), Stock(workspace.settings.rules)
 
     @outlasting_restarts
