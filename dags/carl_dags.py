@@ -18,6 +18,7 @@ from airflow.sdk import (
     Connection,
     CronTriggerTimetable,
     Param,
+    PokeReturnValue,
     Variable,
     dag,
     get_current_context,
@@ -39,11 +40,25 @@ if not (0 <= HOUR <= 23 and SHARDS >= 1):
 ASSORTMENT = Asset("carl_assortment_changed")
 MAIL_NOW = Asset("carl_mail_now")
 LAST_RUN_WITHOUT_RELAY = "carl_last_run_without_relay"
+CAMPAIGN_UNDER_WAY = "carl_campaign_under_way"
 
 PARAMS = {
     "rehearse": Param(False, type="boolean", title="Rehearse", description="Write the mails to outbox/; send none."),
-    "as_of": Param(None, type=["null", "string"], format="date", title="As of", description="For a rehearsal only."),
-    "customers": Param(None, type=["null", "array"], items={"type": "string"}, minItems=1, title="Customer ids"),
+    "as_of": Param(
+        None,
+        type=["null", "string"],
+        format="date",
+        title="As of",
+        description="Rehearse another day. Leave Airflow's Logical Date as it is.",
+    ),
+    "customers": Param(
+        None,
+        type=["null", "array"],
+        items={"type": "string"},
+        minItems=1,
+        title="Customer ids",
+        description="Only these: one on each line, or with commas between them.",
+    ),
     "limit": Param(None, type=["null", "integer"], minimum=1, title="Limit", description="At most this many mails."),
 }
 
@@ -51,9 +66,12 @@ cron = partial(CronTriggerTimetable, timezone=ZONE)
 carl_dag = partial(
     dag,
     catchup=False,
-    max_active_runs=1,
+    # Airflow counts a run with a future Logical Date as active, and starts none of its tasks. With one active run it
+    # would block all others. So tasks take turns, not runs, and the time-out ends such a run.
+    max_active_runs=16,
+    dagrun_timeout=timedelta(days=1),
     tags=["carl"],
-    default_args={"owner": "carl", "retries": 3, "execution_timeout": timedelta(hours=2)},
+    default_args={"owner": "carl", "retries": 3, "execution_timeout": timedelta(hours=2), "max_active_tis_per_dag": 1},
 )
 
 
@@ -91,6 +109,28 @@ def lacked_relay(opened: "Workspace", due: float) -> bool:
     if opened.settings.mail.url is None:
         Variable.set(LAST_RUN_WITHOUT_RELAY, last := max(last, due), serialize_json=True)
     return due <= last
+
+
+@contextmanager
+def without_retries() -> Iterator[None]:
+    """For a mistake in the form or the settings, which another try would only meet again."""
+    from carl.core.errors import CarlError
+
+    try:
+        yield
+    except CarlError as error:
+        raise AirflowFailException(str(error)) from None
+
+
+def claim_campaign() -> bool:
+    """False while another campaign is under way. Only one `begin` runs at a time, so no two runs can both claim it."""
+    context = get_current_context()
+    run, other = context["dag_run"], Variable.get(CAMPAIGN_UNDER_WAY, None)
+    if other and other != run.run_id and context["ti"].get_dr_count(run.dag_id, run_ids=[other], states=["running"]):
+        log.info("Waiting for the run %s to end.", other)
+        return False
+    Variable.set(CAMPAIGN_UNDER_WAY, run.run_id)
+    return True
 
 
 @task(multiple_outputs=False)
@@ -142,38 +182,48 @@ def check_models(refused: list[str]) -> None:
         raise AirflowFailException(f"Kept the current {' and '.join(refused)} model: the new one was clearly worse.")
 
 
-@task
-def begin() -> list[dict[str, Any]]:
-    """Gives one scope a shard."""
-    from carl.jobs.campaign.queue import clear_rehearsal
+@task.sensor(mode="reschedule", poke_interval=10, exponential_backoff=True, max_wait=timedelta(minutes=5))
+def begin() -> PokeReturnValue:
+    """Checks the run, waits for any other campaign to end, and gives one scope a shard."""
+    from carl.jobs.campaign.queue import clear_rehearsal, mend_dates
     from carl.jobs.campaign.scope import Scope
     from carl.jobs.operations import scheduled
 
     run, wanted = get_current_context()["dag_run"], asked()
     with workspace(today_only=True) as opened:
-        if run.run_type in ("scheduled", "backfill"):
-            scheduled.check_hour(opened, run.run_after, HOUR)
+        with without_retries():
+            if run.run_type in ("scheduled", "backfill"):
+                scheduled.check_hour(opened, run.run_after, HOUR)
+            elif run.logical_date:
+                scheduled.check_logical_date(opened, run.logical_date)
+            customers = scheduled.typed_ids(opened, wanted["customers"])
         if scheduled.is_late(opened, run.run_after) and not run.clear_number:
             raise AirflowSkipException("This run is hours late. The next one makes up for it.")
         rehearse = lacked_relay(opened, run.run_after.timestamp()) or wanted["rehearse"]
         if wanted["as_of"] and not rehearse:
             raise AirflowFailException("An as-of date is for rehearsals only; switch on Rehearse.")
+        if not claim_campaign():
+            return PokeReturnValue(is_done=False)
         clear_rehearsal(opened)
-    scope = Scope(rehearse=rehearse, customers=wanted["customers"], limit=wanted["limit"])
-    return [asdict(shard) for shard in scheduled.split(scope, SHARDS)]
+        if not rehearse:
+            mend_dates(opened)
+    scope = Scope(rehearse=rehearse, customers=customers, limit=wanted["limit"])
+    return PokeReturnValue(is_done=True, xcom_value=[asdict(shard) for shard in scheduled.split(scope, SHARDS)])
 
 
-@task(multiple_outputs=False, execution_timeout=timedelta(hours=4))
+@task(multiple_outputs=False, execution_timeout=timedelta(hours=4), max_active_tis_per_dag=SHARDS)
 def plan(scope: dict[str, Any]) -> dict[str, int]:
     from carl.jobs.campaign.plan import plan
     from carl.jobs.campaign.scope import Scope
-    from carl.jobs.operations.scheduled import remaining
+    from carl.jobs.operations.scheduled import check_customers, remaining
 
     with workspace(today_only=True) as opened:
+        with without_retries():  # After `sync`, which may have brought a new customer.
+            check_customers(opened, scope["customers"])
         return plan(opened, as_of(), remaining(opened, Scope(**scope), get_current_context()["dag_run"].run_after))
 
 
-@task(multiple_outputs=False, execution_timeout=timedelta(hours=12))
+@task(multiple_outputs=False, execution_timeout=timedelta(hours=12), max_active_tis_per_dag=SHARDS)
 def send(scope: dict[str, Any]) -> dict[str, int]:
     from carl.jobs.campaign.scope import Scope
     from carl.jobs.campaign.send import send
@@ -184,9 +234,15 @@ def send(scope: dict[str, Any]) -> dict[str, int]:
 
 
 @task
-def check_delivery(shards: Sequence[dict[str, int]]) -> None:
-    if any(counts["waiting_for_data"] for counts in shards):
-        raise AirflowFailException("Mails wait for data: the orders or customers are too old. Sync or import them.")
+def check_delivery(scopes: list[dict[str, Any]], shards: Sequence[dict[str, int]]) -> None:
+    """Fails if mails wait for a fault to be mended, and is skipped if they wait as the shop wishes."""
+    from carl.jobs.operations import scheduled
+
+    if scopes[0]["rehearse"]:
+        return
+    with workspace() as opened, without_retries():
+        if reason := scheduled.check_delivery(opened, sum(counts["waiting_for_data"] for counts in shards)):
+            raise AirflowSkipException(reason)
 
 
 @task(multiple_outputs=False)
@@ -216,6 +272,7 @@ def mail_report() -> dict[str, int]:
 @carl_dag(schedule=cron("30 * * * *"))
 def carl_sync() -> None:
     """Pulls the shop's data every hour, and announces changed products, also those of a file imported by hand.
+    With a connected shop, it also writes unsubscribes back.
 
     **If it fails:** the log of `sync` names the source, or the file and row. Nothing of a failed import is kept.
     Mend the cause and clear the task. The campaign syncs too, and sends nothing until that works.
@@ -249,17 +306,22 @@ def carl_campaign() -> None:
 
     **If it fails:** mend the cause, then clear the task or trigger a new run. Nobody gets a second mail.
 
-    - `begin`: a wrong parameter, or Airflow's schedule is not in the shop's time zone.
+    - `begin`: a wrong parameter, a Logical Date that is not today, or a schedule in another time zone than the shop's.
     - `sync`: see `carl_sync`. Nothing was sent.
+    - `plan`: its log names any of the Customer ids that is not on the customer list.
     - `send`: the relay refused the login or the sender, or is down. Run `carl doctor`; `carl status` has each mail.
-    - `check_delivery`: mails wait for data. Sync or import fresh orders and customers.
+    - `check_delivery`: mails wait for fresh data, or for a word after a restore. Its log says what to run.
     - `check_models`: the mails went out with the current models; see `carl_train`.
+
+    **If `check_delivery` is skipped:** sending is paused, today is no sending day, or mails wait for approval.
+
+    **If no task starts:** the run's Logical Date is in the future. It blocks nothing. Mark it failed, and trigger anew.
     """
     scopes, refused = begin(), train()
     planned, sent = plan.expand(scope=scopes), send.expand(scope=scopes)
     scopes >> sync() >> refused >> planned >> sent
     check_models(refused)  # type: ignore[arg-type]
-    check_delivery(sent)  # type: ignore[arg-type]
+    check_delivery(scopes, sent)  # type: ignore[arg-type]
 
 
 @carl_dag(schedule=cron("45 * * * *"))

@@ -3,3 +3,6 @@ SELECT count(*) FROM mails WHERE tried_at >= :since AND state IN ('sending', 'se
 
 -- name: find-products-version
 SELECT version FROM refreshes WHERE kind = 'products';
+
+-- name: list-customers
+SELECT customer_id FROM customers WHERE customer_id IN :customer_ids;

@@ -7,6 +7,8 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import update
 
+from carl.jobs.campaign.hold import pause, resume
+from carl.jobs.operations.settings import change, unset
 from carl.store.tables.shop import refreshes
 from tests.conftest import new_workspace
 from tests.support import postgres
@@ -61,6 +63,13 @@ def airflow(postgres_server, tmp_path_factory, shop, relay):
         yield airflow
 
 
+@pytest.fixture(scope="module", autouse=True)
+def future_run(airflow, shop):
+    """Airflow keeps a run with a future Logical Date running. Every test here has to get past it."""
+    run = airflow.trigger(CAMPAIGN, logical_date=(shop.now() + timedelta(3)).isoformat())
+    airflow.wait(lambda: airflow.call("GET", run)["state"] == "running")
+
+
 def connect(airflow, name, kind, **fields):
     airflow.call("POST", "connections", connection_id=name, conn_type=kind, **fields)
 
@@ -95,11 +104,13 @@ def clear(airflow, run, *tasks):
 def test_a_double_trigger_mails_everyone_once_though_the_relay_refuses_the_first_tries(airflow, shop, relay):
     names, refusals = due(shop, "double", 6), iter(["550 5.7.1 Sender refused"] * 2)
     relay.fault = lambda command, *_: next(refusals, None) if command == "MAIL" else None
-    first, second = airflow.trigger(CAMPAIGN), airflow.trigger(CAMPAIGN)
-    succeeds(airflow, first)
+    runs = airflow.trigger(CAMPAIGN), airflow.trigger(CAMPAIGN)
+    for run in runs:
+        succeeds(airflow, run)
     assert mailed(relay, names) == Counter(names)
-    succeeds(airflow, second)
-    assert mailed(relay, names) == Counter(names)
+    first, second = sorted(runs, key=lambda run: airflow.call("GET", run)["end_date"])
+    began = {task["task_id"]: task["start_date"] for task in airflow.tasks(second)}
+    assert began["sync"] > airflow.call("GET", first)["end_date"]
     sends = [task for task in airflow.tasks(first) if task["task_id"] == "send"]
     assert len(sends) == 2
     assert max(task["try_number"] for task in sends) > 1
@@ -128,14 +139,22 @@ def test_a_product_imported_by_hand_is_announced_once_and_is_in_the_mail_that_an
     assert "Zed Cup" in relay.received[-1].message.get_body("plain").get_content()
 
 
-def test_mails_that_wait_for_data_fail_the_run_and_its_limit_outlasts_clearing(airflow, shop, relay):
-    names = due(shop, "limit", 5)
+def test_stale_data_fails_a_run_and_a_pause_does_not_and_its_limit_outlasts_clearing(airflow, shop, relay, request):
+    names = due(shop, "limit", 8)[2:]  # The first two of these are held out, and must not use up the limit.
+    change(shop, {"experiment.holdout": 0.5}, by="test")
+    request.addfinalizer(lambda: unset(shop, ["experiment.holdout"], by="test"))
     with shop.writing() as db:
         db.execute(update(refreshes).values(refreshed_at=shop.now() - timedelta(9)))
-    run = airflow.trigger(CAMPAIGN, limit=2, customers=names)
+    typed = [f"{names[0]}, {names[1]},", *names[2:], ""]  # As the form sends a comma and a trailing Enter.
+    run = airflow.trigger(CAMPAIGN, limit=2, customers=typed)
     assert airflow.finish(run)["check_delivery"] == {"failed"}
     assert not mailed(relay, names)
-    due(shop, "limit", 5)
+    due(shop, "limit", 8)
+    pause(shop)
+    clear(airflow, run, "send")
+    assert airflow.finish(run)["check_delivery"] == {"skipped"}
+    assert (airflow.call("GET", run)["state"], mailed(relay, names).total()) == ("success", 0)
+    resume(shop)
     for _ in range(2):
         clear(airflow, run, "plan")
         succeeds(airflow, run)
@@ -157,10 +176,19 @@ def test_a_rehearsal_sends_nothing_with_or_without_a_relay_even_when_cleared(air
     assert not mailed(relay, names)
 
 
-@pytest.mark.parametrize("conf", [{"as_of": "2026-01-01"}, {"rehearsal": True}])
-def test_a_wrong_parameter_stops_the_run_at_once(airflow, conf):
-    states = airflow.finish(airflow.trigger(CAMPAIGN, **conf))
-    assert (states["begin"], states["send"]) == ({"failed"}, {"upstream_failed"})
+@pytest.mark.parametrize(
+    ("form", "task"),
+    [
+        ({"as_of": "2026-01-01"}, "begin"),
+        ({"rehearsal": True}, "begin"),
+        ({"logical_date": "2026-01-01T09:00:00Z"}, "begin"),
+        ({"customers": ["nobody"]}, "plan"),
+    ],
+)
+def test_a_mistake_in_the_form_fails_the_run_without_a_retry(airflow, form, task):
+    states = airflow.finish(run := airflow.trigger(CAMPAIGN, **form))
+    assert (states[task], states["send"]) == ({"failed"}, {"upstream_failed"})
+    assert max(one["try_number"] for one in airflow.tasks(run)) == 1
 
 
 def test_a_backfill_and_a_run_left_from_yesterday_do_nothing(airflow, shop, relay):

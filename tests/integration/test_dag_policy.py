@@ -61,8 +61,14 @@ def test_parsing_reaches_no_workspace_database_or_network(parsed, home):
     assert not [path for _, path in parsed["touched"] if str(home / "workspace") in path]
 
 
-def test_a_dag_never_catches_up_or_overlaps_itself(dag):
-    assert (dag["catchup"], dag["start_date"], dag["max_active_runs"]) == (False, None, 1)
+def test_a_dag_never_catches_up_and_no_task_overlaps_itself(dag):
+    assert (dag["catchup"], dag["start_date"]) == (False, None)
+    assert {task["at_once"] for task in dag["tasks"].values() if not task["mapped"]} == {1}
+
+
+def test_a_run_that_cannot_start_blocks_no_other_and_ends_within_a_day(dag):
+    assert dag["max_active_runs"] > 1
+    assert dag["hours"] <= 24
 
 
 def test_a_dag_says_what_to_do_when_it_fails(dag):

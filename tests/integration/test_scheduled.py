@@ -5,10 +5,13 @@ import pytest
 
 from carl import settings
 from carl.core.errors import CarlError
+from carl.jobs.campaign.hold import pause
 from carl.jobs.campaign.scope import Scope
 from carl.jobs.operations import scheduled
 from carl.settings.connections import overrides
-from tests.support.shop import add_products, at, configured
+from carl.store import lineage
+from tests.support.campaign import fill_queue, sending
+from tests.support.shop import add_customers, add_products, at, configured
 
 
 def utc(text):
@@ -32,6 +35,38 @@ def in_auckland(sqlite_workspace):
 def test_a_run_is_judged_by_the_shops_clock(in_auckland, now, today, late):
     shop, due = at(in_auckland, now), utc("2026-06-01 21:00")
     assert (scheduled.is_today(shop, due), scheduled.is_late(shop, due)) == (today, late)
+
+
+def test_a_logical_date_must_lie_in_the_shops_today(in_auckland):
+    shop = at(in_auckland, "2026-06-02 01:00")
+    scheduled.check_logical_date(shop, utc("2026-06-01 12:30"))
+    with pytest.raises(CarlError, match=r"Logical Date is 2026-06-01.*Rehearse"):
+        scheduled.check_logical_date(shop, utc("2026-06-01 11:30"))
+
+
+def test_customer_ids_are_read_as_people_type_them(workspace):
+    add_customers(workspace, {"customer_id": "Smith, J", "email": "j@example.com"}, {"customer_id": "7"})
+    assert scheduled.typed_ids(workspace, None) is None
+    assert scheduled.typed_ids(workspace, ["7, 8;9,", " Smith, J\r", "7", ""]) == ["7", "8", "9", "Smith, J"]
+    with pytest.raises(CarlError, match="holds no id"):  # It must not come to mean everyone.
+        scheduled.typed_ids(workspace, ["", " ,"])
+    scheduled.check_customers(workspace, ["7", "Smith, J"])
+    with pytest.raises(CarlError, match="list: '8', '9'"):
+        scheduled.check_customers(workspace, ["9", "7", "8"])
+
+
+def test_a_hold_that_the_shop_wants_fails_no_run_and_a_restore_does(sqlite_workspace):
+    shop = sending(at(sqlite_workspace, "2026-06-01 09:00"), "smtp://127.0.0.1:1")
+    fill_queue(shop, 2)
+    assert scheduled.check_delivery(shop, 0) is None
+    assert "`carl approve`: 2" in scheduled.check_delivery(configured(shop, mail={"approval": True}), 0)
+    assert "sending day" in scheduled.check_delivery(configured(shop, calendar={"weekdays": ["tue"]}), 0)
+    pause(shop)
+    assert "paused" in scheduled.check_delivery(shop, 0)
+    with shop.writing() as db:
+        lineage.set_standing(db, lineage.Standing.UNCONFIRMED)
+    with pytest.raises(CarlError, match="carl database restored"):
+        scheduled.check_delivery(shop, 0)
 
 
 def test_a_schedule_in_another_zone_is_refused_with_the_remedy(in_auckland):

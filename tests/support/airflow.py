@@ -117,9 +117,9 @@ class Airflow:
         for dag in dags:
             self.call("PATCH", f"dags/{dag}", is_paused=False)
 
-    def trigger(self, dag, run_after=None, **conf):
+    def trigger(self, dag, run_after=None, logical_date=None, **conf):
         """Gives the run's path in the API."""
-        run = self.call("POST", f"dags/{dag}/dagRuns", logical_date=None, run_after=run_after, conf=conf)
+        run = self.call("POST", f"dags/{dag}/dagRuns", logical_date=logical_date, run_after=run_after, conf=conf)
         return _path(run)
 
     def runs(self, dag, run_type):

@@ -28,12 +28,14 @@ def facts(dag):
         "catchup": dag.catchup,
         "start_date": dag.start_date,
         "max_active_runs": dag.max_active_runs,
+        "hours": dag.dagrun_timeout / timedelta(hours=1),
         "params": list(dag.params),
         "ticks": list(islice(ticks(dag), 360)),
         "tasks": {
             task.task_id: {
                 "retries": task.retries,
                 "hours": task.execution_timeout / timedelta(hours=1),
+                "at_once": task.max_active_tis_per_dag,
                 "mapped": task.is_mapped,
                 "after": sorted(task.get_flat_relative_ids(upstream=True)),
             }
