@@ -114,13 +114,16 @@ class CandidateIndex:
 
     def reasons(self, baskets: Baskets, customer: Array, product: Array) -> Array:
         """For pairs of a customer and a product: the nearest kept product that a reader sees as alike, or -1."""
-        liked = baskets.liked
-        pair, row = self.market.likeness.pairs(customer, product, liked.customer, liked.product)
-        order = np.lexsort((row, pair))  # Of equals, the latest purchase.
-        pair, bought = pair[order], liked.product[row[order]]
-        nearest = best(pair, self._gower.between(bought, product[pair]).round(12), 1)
-        found = np.full(len(product), -1)
-        found[pair[nearest]] = bought[nearest]
+        liked, found = baskets.liked, np.full(len(product), -1)
+        for part in batches(liked.sizes[customer], _CELLS):
+            theirs = np.flatnonzero(np.isin(liked.customer, customer[part]))
+            pair, row = self.market.likeness.pairs(
+                customer[part], product[part], liked.customer[theirs], liked.product[theirs]
+            )
+            order = np.lexsort((row, pair))  # Of equals, the latest purchase.
+            pair, bought = part.start + pair[order], liked.product[theirs[row[order]]]
+            nearest = best(pair, self._gower.between(bought, product[pair]).round(12), 1)
+            found[pair[nearest]] = bought[nearest]
         return found
 
     @cached_property

@@ -27,14 +27,19 @@ class Likeness:
         kinds = not_common(categories(catalogue), _COMMON_KIND * families)
         self._kind_of = np.full(count, -1)
         self._kind_of[kinds["row"]] = pd.factorize(kinds["term"])[0]
+        self._title_of = pd.factorize(catalogue.products["title"].astype("str").str.casefold())[0]
         # A dot product of two rows is the cosine of their telling words, plus 1 if they are of one kind.
         self._vectors = sparse.hstack([tf_idf(telling, count), presence(kinds, count)], format="csr")
 
     def pairs(self, left_group: Array, left: Array, right_group: Array, right: Array) -> tuple[Array, Array]:
-        """The positions in `left` and in `right` of all products that are in one group and alike."""
+        """The positions in `left` and in `right` of all products that are in one group and alike.
+
+        Products with the same title are not: "this, because you ordered this" reads as a mistake.
+        """
         found = _dots_within(left_group, self._vectors[left], right_group, self._vectors[right])
         ours, theirs = self._kind_of[left[found.row]], self._kind_of[right[found.col]]
         alike = found.data >= np.where(ours != theirs, _ALIKE_ACROSS_KINDS, _ALIKE)
+        alike &= self._title_of[left[found.row]] != self._title_of[right[found.col]]
         return found.row[alike], found.col[alike]
 
 

@@ -75,6 +75,10 @@ def test_colours_sizes_fillers_common_words_and_prices_do_not(left, right):
     assert not alike(left, right)
 
 
+def test_a_product_is_no_reason_for_one_with_its_own_title():
+    assert not alike({"title": "Yogurt 6 Oz", "category": "Dairy"}, {"title": "YOGURT 6 OZ", "category": "Dairy"})
+
+
 def test_a_variants_option_is_no_telling_word():
     titles = {"a": "Rime - Camo", "b": "Moto - Camo", "c": "Rime - Tiki", "d": "Moto - Polka"}
     shop = market({name: {"title": title, "family": title[:4]} for name, title in titles.items()})

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from carl.recommend import popular, ranker, ranking
+from carl.recommend import candidates, popular, ranker, ranking
 from carl.recommend.candidates import CandidateIndex
 from carl.recommend.gower import Gower
 from carl.settings.recommend import RecommendSettings
@@ -107,14 +107,16 @@ def test_title_words_lead_where_a_price_is_all_else():
     ]
 
 
-def test_the_reason_is_the_nearest_product_that_gives_a_true_one():
+@pytest.mark.parametrize("cells", [10, 1000])
+def test_the_reason_is_the_nearest_product_that_gives_a_true_one(monkeypatch, cells):
+    monkeypatch.setattr(candidates, "_CELLS", cells)
     bought = {"tray": ("Tray", 10), "far mug": ("Tin mug", 0), "near mug": ("Clay mug", 8)}
     products = {name: OLD | {"title": title, "height": height} for name, (title, height) in bought.items()}
     shop = market(products | {"mug": NEW | {"title": "Mug", "height": 10}})
 
-    found = listed(shop, settings={"weights": {"title": 0}}, anna=list(bought))
+    found = listed(shop, settings={"weights": {"title": 0}}, **{f"c{n}": list(bought) for n in range(9)})
 
-    assert (reasons(found), found["similarity"].tolist()) == ({"mug": "near mug"}, [1])
+    assert found[["product_id", "because_of", "similarity"]].to_numpy().tolist() == [["mug", "near mug", 1]] * 9
 
 
 def test_a_returned_product_is_no_taste_no_reason_and_not_offered_again():
