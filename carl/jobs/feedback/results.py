@@ -37,16 +37,15 @@ def gather(workspace: Workspace) -> Report:
             *trouble.undelivered(_deliveries(workspace, db, since), today, overdue_on, settings.report.period_days),
             *trouble.over_limit(past["health"], tables.HEALTH_DAYS),
         ]
-        return (
-            {"trouble": troubles}
-            | past
-            | {
-                "due": ahead.due,
-                "reasons": ahead.reasons,
-                "freshness": tables.freshness(refreshed_on, today),
-                "models": tables.models(results.latest_models(db, today), today),
-            }
-        )
+        models = results.latest_models(db, today)
+    return {
+        "trouble": troubles,
+        **past,
+        "due": ahead.due,
+        "reasons": ahead.reasons,
+        "freshness": tables.freshness(refreshed_on, today),
+        "models": tables.models(models, today),
+    }
 
 
 def _held(workspace: Workspace, db: Connection) -> list[Row]:
@@ -117,7 +116,7 @@ def _credit(
     """What followed each mail, what each participant spent, and the purchases that followed a click."""
     first = min(since, enrolled["planned_on"].min().date()) if len(enrolled) else since
     customer_ids, tomorrow = results.reached_customers(db, first), today + timedelta(days=1)
-    periods, responses, spending, bought = enrolled[["first_due_on", "opens", "closes"]].reset_index(), [], [], []
+    periods, responses, spending, bought = enrolled[["first_due_on", "opens", "closes"]], [], [], []
     for number, block in enumerate(history.blocks(customer_ids)):
         progress.step(f"Crediting orders to mails: {number * history.BLOCK:,} of {len(customer_ids):,} customers")
         reach = results.reach(db, block, first)
@@ -132,18 +131,17 @@ def _credit(
         ]
         responses.append(pd.concat(parts, axis="columns").astype(float))
         bought.append(converted[["mail_id", "product_id", "revenue"]])
-        taking_part = reach.merge(periods, on="mail_id")
-        spending.append(
-            participants.spending(taking_part, purchases, _earlier_orders(db, taking_part, today, currency))
-        )
+        # A look-up, because a join would go through all participants again for each block.
+        taking_part = reach.join(periods.reindex(reach["mail_id"]).set_axis(reach.index)).dropna()
+        earlier = _earlier_orders(db, taking_part, today, currency)
+        spending.append(participants.spending(taking_part, purchases, earlier))
     return pd.concat(responses), pd.concat(spending), pd.concat(bought)
 
 
 def _earlier_orders(db: Connection, taking_part: pd.DataFrame, today: date, currency: str | None) -> pd.DataFrame:
     first, last = taking_part["first_due_on"].agg(["min", "max"]).dt.date if len(taking_part) else (today, today)
-    return results.orders(
-        db, taking_part["customer_id"].unique().tolist(), first - participants.LOOK_BACK, last, currency
-    )
+    customer_ids = taking_part["customer_id"].unique().tolist()
+    return results.orders(db, customer_ids, first - participants.LOOK_BACK, last, currency)
 
 
 def _with_sums(rows: pd.DataFrame, figures: pd.DataFrame) -> pd.DataFrame:
