@@ -49,7 +49,7 @@ def measure(bench: Bench) -> Iterator[Cost]:
         with bench.workspace() as workspace, sink() as relay:
             for job, words, settings in _jobs(bench.shop(customers)):
                 env = environment(workspace, **variables(relay, **settings))
-                seconds, megabytes = _cost([*CARL, *words], env)
+                seconds, megabytes = cost([*CARL, *words], env)
                 yield Cost(job, customers, seconds, megabytes, seconds / before[job] if job in before else None)
                 before[job] = seconds
 
@@ -66,6 +66,6 @@ def _jobs(files: Path) -> Iterator[tuple[str, list[str], dict[str, str]]]:
     yield "status", ["status"], {}
 
 
-def _cost(command: list[str], env: dict[str, str]) -> tuple[float, float]:
+def cost(command: list[str], env: dict[str, str]) -> tuple[float, float]:
     peak, seconds = timed(lambda: subprocess.check_output([sys.executable, "-c", _METER, *command], env=env))
     return seconds, int(peak) / (1e6 if sys.platform == "darwin" else 1e3)

@@ -1,5 +1,6 @@
 """What every benchmark shares. Each has a `measure(bench)` that yields its rows."""
 
+import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -57,3 +58,9 @@ class Row:
 def timed(work: Callable[[], T]) -> tuple[T, float]:
     started = time.perf_counter()
     return work(), time.perf_counter() - started
+
+
+def median_time(work: Callable[[], T]) -> tuple[T, float]:
+    """The last answer, and the median seconds of three runs."""
+    answers, seconds = zip(*(timed(work) for _ in range(3)), strict=True)
+    return answers[-1], statistics.median(seconds)
