@@ -10,6 +10,7 @@ import typer
 from carl.cli import (
     backtest,
     campaign,
+    console,
     data,
     demo,
     feedback,
@@ -42,6 +43,7 @@ for module in (
     predict,
     recommend,
     campaign,
+    console,
     sending,
     preview,
     feedback,

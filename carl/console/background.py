@@ -1,0 +1,126 @@
+"""Run slow jobs in worker processes, so that no page waits for them or shares an interpreter with them."""
+
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from anyio import BrokenWorkerProcess, CapacityLimiter, from_thread, to_process
+from anyio.abc import TaskGroup
+
+from carl.core.errors import CarlError
+from carl.core.failures import sentence
+from carl.jobs.operations import snapshots
+from carl.jobs.workspace import Workspace, open_workspace
+from carl.store.snapshots import Snapshot
+
+Runner = Callable[..., Awaitable["Outcome"]]
+
+IN_PROCESSES: Runner = partial(to_process.run_sync, cancellable=True)
+_RETRY_SECONDS = 60
+_MOST_WARNINGS = 1000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    value: Any = None
+    warnings: tuple[str, ...] = ()
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class View:
+    """The latest snapshot, if there is one, and whether a newer one is on its way."""
+
+    name: str
+    snapshot: Snapshot | None
+    busy: bool
+    error: str | None
+
+    @property
+    def content(self) -> Any:
+        return self.snapshot and self.snapshot.content
+
+
+class Background:
+    """Its methods are for the threads in which pages run. Its state changes only in the event loop."""
+
+    def __init__(self, workspace: Workspace, tasks: TaskGroup, runner: Runner) -> None:
+        self._open = workspace.home, dict(workspace.overrides)
+        self._tasks, self._runner = tasks, runner
+        # Apart, so that neither a rule's matches nor somebody who waits for an answer stands behind the report.
+        self._slow, self._quick, self._awaited = (CapacityLimiter(2) for _ in range(3))
+        self._running: set[str] = set()
+        self._next: dict[str, Callable[[Workspace], Any]] = {}
+        self._ended: dict[str, tuple[float, Outcome]] = {}
+
+    def view(self, workspace: Workspace, name: str) -> View:
+        """Starts a new snapshot if the stored one is out of date."""
+        was_busy = self.busy(name)  # Asked first: if it ends meanwhile, the page looks once more.
+        snapshot = snapshots.latest(workspace, name)
+        ended_at, outcome = self._ended.get(name, (0.0, Outcome()))
+        resting = outcome.error and monotonic() < ended_at + _RETRY_SECONDS
+        if starts := not (was_busy or resting) and snapshots.is_due(workspace, name, snapshot):
+            self.refresh(name)
+        return View(name, snapshot, was_busy or starts, None if was_busy or starts else outcome.error)
+
+    def refresh(self, *names: str) -> None:
+        for name in names:
+            self.start(name, partial(snapshots.take, name=name))
+
+    def start(self, name: str, job: Callable[[Workspace], Any]) -> None:
+        """If a job of this name is running, this one follows it."""
+        from_thread.run_sync(self._start, name, job)
+
+    def busy(self, name: str) -> bool:
+        return name in self._running
+
+    def outcome(self, name: str) -> Outcome | None:
+        return None if self.busy(name) or name not in self._ended else self._ended[name][1]
+
+    def forget(self, name: str) -> None:
+        from_thread.run_sync(self._ended.pop, name, None)
+
+    def call(self, job: Callable[[Workspace], Any]) -> Any:
+        """Wait for the job's result."""
+        outcome = from_thread.run(self._run, job, self._awaited)
+        if outcome.error:
+            raise CarlError(outcome.error)
+        return outcome.value
+
+    def _start(self, name: str, job: Callable[[Workspace], Any]) -> None:
+        self._next[name] = job
+        if name not in self._running:
+            self._running.add(name)
+            self._tasks.start_soon(self._work_off, name)
+
+    async def _work_off(self, name: str) -> None:
+        recipe = snapshots.RECIPES.get(name)
+        limiter = self._awaited if recipe is None else self._slow if recipe.slow else self._quick
+        while job := self._next.pop(name, None):
+            outcome = await self._run(job, limiter)
+            self._ended[name] = monotonic(), outcome
+        self._running.remove(name)
+
+    async def _run(self, job: Callable[[Workspace], Any], limiter: CapacityLimiter) -> Outcome:
+        try:
+            return await self._runner(_in_worker, *self._open, job, limiter=limiter)
+        except (BrokenWorkerProcess, OSError):
+            return Outcome(error="The work was cut short, perhaps because the server ran out of memory.")
+
+
+def _in_worker(home: Path, overrides: Mapping[str, Any], job: Callable[[Workspace], Any]) -> Outcome:
+    heard, log = BufferingHandler(_MOST_WARNINGS), logging.getLogger("carl")
+    heard.setLevel(logging.WARNING)
+    log.addHandler(heard)
+    try:
+        with open_workspace(home, overrides) as workspace:
+            return Outcome(job(workspace), tuple(record.getMessage() for record in heard.buffer))
+    except Exception as error:
+        return Outcome(error=sentence(error))
+    finally:
+        log.removeHandler(heard)

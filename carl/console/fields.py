@@ -1,0 +1,131 @@
+"""The settings that the pages edit, in plain words."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+from zoneinfo import available_timezones
+
+from babel import Locale
+
+from carl.console.forms import Field
+from carl.console.rendering import day, rule
+from carl.settings.timing import WEEKDAYS
+
+RULES = {"never": "Never show", "push": "Push", "leave_out": "Leave out"}
+_PARTS = {"new": "New products", "again": "Order again", "reminder": "Reminders"}
+_STRATEGIES = {"blend": "By likeness and sales", "learned": "Learned from your orders"}
+_OPENERS = {
+    "new": "a new product",
+    "suggested": "a product that may be new",
+    "popular": "a best-seller",
+    "again": "a product to order again",
+    "reminder": "a reminder",
+}
+_WORDS = {
+    "greeting": "Greeting",
+    "greeting_without_name": "Greeting without a name",
+    "because": "Why a product is shown",
+    "view": "Button",
+    "visit": "Link to the shop",
+    "why": "Why they get the mail",
+    "prices": "Note on prices",
+    "unsubscribe": "Link to unsubscribe",
+}
+_KINDS_OF_LINE = {"subject": "Subject", "heading": "Heading", "opening": "Opening line"}
+
+SENDING = [
+    Field("calendar.weekdays", "Send on", "many", options={name: name.title() for name in WEEKDAYS}, blank=[]),
+    Field("mail.approval", "Mails wait until I approve them", "switch", "Approve or skip them under Upcoming."),
+    Field("timing.lead_days", "Days before the expected order", "number"),
+    Field("timing.gap_days", "Least days between two mails", "number"),
+    Field("timing.quiet_days", "Quiet days after an order", "number"),
+    Field("mail.daily_limit", "Most mails in a day", "number", "0 means no limit.", blank=0),
+]
+LOOK = [
+    Field("shop.color", "Colour", "color"),
+    Field("mail.sections", "What a mail may hold", "many", options=_PARTS, blank=[]),
+]
+OFFER_DAYS = [Field("offer.from", "Offer's first day", "date"), Field("offer.to", "Offer's last day", "date")]
+SHARES = [
+    Field("experiment.holdout", "Get no mail (%)", "percent", "Shows what the mails add. 10 is a good start."),
+    Field("experiment.newsletter", "Get best-sellers only (%)", "percent", "Shows what choosing for each adds."),
+    Field("experiment.variant", "Get the variant (%)", "percent", "Tries the differences below."),
+]
+VARIANT = [
+    Field("variant.strategy", "Variant's new products", "choice", options={"": "As in the main mail"} | _STRATEGIES),
+    Field("variant.sections", "Variant's sections", "many", "With none ticked, as in the main mail.", _PARTS),
+]
+_ZONES = {zone: zone.replace("_", " ") for zone in sorted(available_timezones()) if "/" in zone or zone == "UTC"}
+
+
+def language_name(code: str) -> str:
+    return str(Locale("en").languages.get(code, code))
+
+
+def shop(languages: list[str]) -> list[Field]:
+    named = {code: language_name(code) for code in languages}
+    return [
+        Field("shop.name", "Shop's name"),
+        Field("shop.currency", "Currency", help="Three capitals, such as EUR or USD."),
+        Field("shop.address", "Postal address", "lines", "Every mail must show it."),
+        Field("shop.language", "Language", "choice", "For customers who have none of their own.", named),
+        Field("shop.timezone", "Time zone", "choice", "Set it before the first import.", _ZONES),
+    ]
+
+
+def offer_text(code: str) -> Field:
+    about = "Such as a discount code. Readers of other languages do not see it."
+    return Field(f"offer.text.{code}", f"Offer in {language_name(code)}", "lines", about, blank="")
+
+
+def variant_subject(code: str) -> Field:
+    about = "{title} is the first product. Empty: as in the main mail."
+    return Field(f"variant.subject.{code}", f"Variant's subject in {language_name(code)}", "lines", about, blank="")
+
+
+def wording(code: str, words: Mapping[str, str], usual: Mapping[str, str]) -> dict[str, list[Field]]:
+    """By the heading that they stand under. An emptied field gets the `usual` words back."""
+
+    def field(key: str, label: str) -> Field:
+        return Field(f"words.{code}.{key}", label, "lines", fallback=words[key], blank=usual.get(key, words[key]))
+
+    led_by = {
+        f"A mail that opens with {opener}": [field(f"{kind}.{name}", label) for kind, label in _KINDS_OF_LINE.items()]
+        for name, opener in _OPENERS.items()
+    }
+    return led_by | {"Greeting, button and small print": [field(key, label) for key, label in _WORDS.items()]}
+
+
+def describe(name: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> tuple[str, str]:
+    """A setting's label, and what a change did to it."""
+    field = _field(name)
+    if name not in new:
+        return field.label, "back to what it was before anyone set it here"
+    before, after = old.get(name), new[name]
+    if name.startswith("rules.") or name == "calendar.pauses":
+        say = rule if name.startswith("rules.") else lambda pause: f"{day(pause['from'])} to {day(pause['to'])}"
+        if before is None:
+            return field.label, "; ".join(map(say, after)) or "none"
+        steps = [f"added {say(one)}" for one in after if one not in before]
+        return field.label, "; ".join(steps + [f"removed {say(one)}" for one in before if one not in after])
+    return field.label, _said(field, after) + (f" (was {_said(field, before)})" if name in old else "")
+
+
+def _said(field: Field, value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if value and field.kind == "date":
+        return day(value)
+    if isinstance(value, list):
+        return ", ".join(field.options.get(one, str(one)) for one in value)
+    return field.options.get(text := field.text(value), text) or "none"
+
+
+def _field(name: str) -> Field:
+    group, key, code, rest = re.findall(r"(\w+)\.?(\w*)\.?(\w*)\.?(.*)", name)[0]
+    if group == "words":
+        label = _KINDS_OF_LINE.get(code) or _WORDS.get(code, code)
+        return Field(name, f"{label}{f' for {_OPENERS[rest]}' if rest in _OPENERS else ''} in {language_name(key)}")
+    known = [*SENDING, *LOOK, *OFFER_DAYS, *SHARES, *VARIANT, *shop([]), offer_text(code), variant_subject(code)]
+    known += [Field("calendar.pauses", "Days off"), *(Field(f"rules.{kind}", label) for kind, label in RULES.items())]
+    return next((one for one in known if one.name == name), Field(name, name))

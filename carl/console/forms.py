@@ -1,0 +1,126 @@
+"""Settings as the fields of a form."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from starlette.responses import Response
+
+from carl import settings as configuration
+from carl.console.visit import Visit
+from carl.core.errors import CarlError
+from carl.jobs.operations import settings
+from carl.jobs.workspace import Workspace
+from carl.settings import SettingError
+from carl.settings.layers import Source
+
+FieldKind = Literal["text", "lines", "color", "number", "percent", "date", "choice", "switch", "many"]
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    label: str
+    kind: FieldKind = "text"
+    help: str = ""
+    options: Mapping[str, str] = field(default_factory=dict)
+    fallback: str | None = None  # What holds while the setting has no value.
+    blank: Any = None  # What an empty field stores.
+
+    def text(self, value: Any) -> str:
+        if value is None or value is False:
+            return self.fallback or ""
+        if self.kind == "percent":
+            return f"{100 * value:g}"
+        return ",".join(value) if self.kind == "many" else "true" if value is True else str(value)
+
+    def value(self, text: str) -> Any:
+        if self.kind == "switch":
+            return bool(text)
+        if not text:
+            return self.blank
+        if self.kind == "percent":
+            try:
+                return round(float(text) / 100, 6)
+            except ValueError:
+                raise CarlError(f"{self.label}: it must be a number from 0 to 100.") from None
+        return text.split(",") if self.kind == "many" else text
+
+
+@dataclass(frozen=True)
+class Control:
+    field: Field
+    text: str
+    was: str
+    locked: bool
+
+    @property
+    def edited(self) -> bool:
+        return _tidy(self.text) != _tidy(self.was)
+
+    @property
+    def options(self) -> dict[str, str]:
+        """Those in use come first if their order matters, and one that the list lacks is added."""
+        chosen = {value: self.field.options.get(value, value) for value in filter(None, self.text.split(","))}
+        in_order = list(chosen) == [value for value in self.field.options if value in chosen]
+        return dict(self.field.options) if in_order else chosen | dict(self.field.options)
+
+
+def is_locked(workspace: Workspace, name: str) -> bool:
+    return workspace.layers.source(name) == Source.ENVIRONMENT
+
+
+def controls(visit: Visit, fields: Iterable[Field]) -> list[Control]:
+    """The values in force or, where a form was sent and not saved, what had been typed."""
+    values, found = configuration.plain(visit.workspace.settings), []
+    for one in fields:
+        text = was = one.text(configuration.value(values, one.name))
+        if visit.form and _sent(visit, one):
+            text, was = _typed(visit, one), visit.text(f"was:{one.name}")
+        found.append(Control(one, text, was, is_locked(visit.workspace, one.name)))
+    return found
+
+
+def draft(visit: Visit, fields: Sequence[Field]) -> Workspace:
+    """The workspace with what has been typed, unsaved."""
+    try:
+        return settings.draft(visit.workspace, _changed(visit, fields))
+    except SettingError as error:
+        raise _in_plain_words(error, fields) from None
+
+
+def save(visit: Visit, fields: Sequence[Field], back: str) -> Response:
+    return store(visit, _changed(visit, fields), back, fields=fields)
+
+
+def store(
+    visit: Visit, values: Mapping[str, Any], back: str, notice: str = "Saved.", fields: Sequence[Field] = ()
+) -> Response:
+    try:
+        change = settings.change(visit.workspace, values, visit.account)
+    except SettingError as error:
+        raise _in_plain_words(error, fields) from None
+    return visit.done(notice, back, change.change_id) if change else visit.done("Nothing was changed.", back)
+
+
+def _changed(visit: Visit, fields: Iterable[Field]) -> dict[str, Any]:
+    """Only what differs from what the form showed, so that it overwrites no colleague's change of another field."""
+    edited = (one for one in fields if _sent(visit, one) and _typed(visit, one) != _tidy(visit.text(f"was:{one.name}")))
+    return {one.name: one.value(_typed(visit, one)) for one in edited}
+
+
+def _sent(visit: Visit, one: Field) -> bool:
+    return f"was:{one.name}" in (visit.form or visit.request.query_params)
+
+
+def _typed(visit: Visit, one: Field) -> str:
+    return _tidy(",".join(map(str, (visit.form or visit.request.query_params).getlist(one.name))))
+
+
+def _tidy(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\0", "").strip()
+
+
+def _in_plain_words(error: SettingError, fields: Iterable[Field]) -> CarlError:
+    label = next((one.label for one in fields if f"{error.name}.".startswith(f"{one.name}.")), None)
+    return CarlError(f"{label}: {error.why}." if label else f"{error.why[0].upper()}{error.why[1:]}.")

@@ -1,0 +1,67 @@
+"""The report, the experiments, and a search of the shop's history for better settings."""
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+from starlette.routing import Route
+
+from carl import settings as configuration
+from carl.compose.language import Languages
+from carl.console import fields, forms
+from carl.console.forms import Field
+from carl.console.visit import Visit, get, post
+from carl.core.errors import CarlError
+from carl.jobs.operations import snapshots
+
+
+def routes() -> list[Route]:
+    return [
+        get("/results", page),
+        get("/results/report", report),
+        get("/results/experiments", experiments),
+        post("/results/experiments", save, experiments),
+        get("/results/compare", compare),
+        post("/results/compare", apply, compare),
+    ]
+
+
+def page(visit: Visit) -> Response:
+    return visit.page("results", view=visit.background.view(visit.workspace, snapshots.REPORT))
+
+
+def report(visit: Visit) -> Response:
+    if not (snapshot := snapshots.latest(visit.workspace, snapshots.REPORT)):
+        raise HTTPException(404, "The report is not ready yet.")
+    response = visit.report(snapshot.content["html"])
+    if visit.text("download"):
+        response.headers["content-disposition"] = 'attachment; filename="carl-report.html"'
+    return response
+
+
+def experiments(visit: Visit) -> Response:
+    shares, variant = forms.controls(visit, fields.SHARES), forms.controls(visit, _variant(visit))
+    return visit.page("experiments", shares=shares, variant=variant)
+
+
+def save(visit: Visit) -> Response:
+    return forms.save(visit, [*fields.SHARES, *_variant(visit)], "/results/experiments")
+
+
+def compare(visit: Visit) -> Response:
+    view = visit.background.view(visit.workspace, snapshots.COMPARISON)
+    in_force = configuration.plain(visit.workspace.settings)
+    confirmed = view.content["confirmed"] if view.content else {}
+    applied = all(configuration.value(in_force, name) == value for name, value in confirmed.items())
+    return visit.page("compare", view=view, applied=applied)
+
+
+def apply(visit: Visit) -> Response:
+    snapshot = snapshots.latest(visit.workspace, snapshots.COMPARISON)
+    if not snapshot or snapshot.taken_at.isoformat() != visit.text("taken_at"):
+        raise CarlError("There is a newer comparison than the one that you saw. Read it, then apply it.")
+    return forms.store(visit, snapshot.content["confirmed"], "/results/compare", "Carl uses the better settings now.")
+
+
+def _variant(visit: Visit) -> list[Field]:
+    settings = visit.workspace.settings
+    codes = sorted(Languages(visit.workspace.home, settings.shop.language, settings.words).words)
+    return [*map(fields.variant_subject, codes), *fields.VARIANT]

@@ -1,0 +1,85 @@
+"""What is never shown or pushed, who is left out, and on which days mail goes."""
+
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+from starlette.routing import Route
+
+from carl import settings as configuration
+from carl.console import fields, forms
+from carl.console.visit import PAGE_ROWS, Visit, get, paged, post
+from carl.core.errors import CarlError
+from carl.jobs.operations import snapshots
+from carl.jobs.operations.snapshots import matches
+
+_PAUSES = "calendar.pauses"
+_LISTS = (*(f"rules.{kind}" for kind in fields.RULES), _PAUSES)
+
+
+def routes() -> list[Route]:
+    return [
+        get("/rules", page),
+        get("/rules/matches", matched),
+        post("/rules/add", add_rule, page),
+        post("/rules/pause", add_pause, page),
+        post("/rules/remove", remove, page),
+        post("/rules/sending", lambda visit: forms.save(visit, fields.SENDING, "/rules"), page),
+    ]
+
+
+def page(visit: Visit) -> Response:
+    return visit.page(
+        "rules",
+        view=visit.background.view(visit.workspace, snapshots.MATCHES),
+        lists={name: _entries(visit, name) for name in _LISTS},
+        locked=[name for name in _LISTS if forms.is_locked(visit.workspace, name)],
+        sending=forms.controls(visit, fields.SENDING),
+        labels=fields.RULES,
+        key=matches.key,
+    )
+
+
+def matched(visit: Visit) -> Response:
+    for kind, label in fields.RULES.items():
+        for rule in _entries(visit, f"rules.{kind}"):
+            if matches.key(f"rules.{kind}", rule) == visit.text("rule"):
+                rows, last = paged(matches.page(visit.workspace, kind, rule, visit.text("after"), PAGE_ROWS + 1))
+                return visit.page("matches", kind=kind, label=label, rule=rule, rows=rows, last=last)
+    raise HTTPException(404, "That rule has been removed.")
+
+
+def add_rule(visit: Visit) -> Response:
+    conditions = [(visit.text(f"column{n}").strip(), visit.text(f"value{n}").strip()) for n in (1, 2)]
+    rule = {column: value for column, value in conditions if column and value}
+    if not all(conditions[0]):
+        raise CarlError("A rule needs a column and a value.")
+    if all(conditions[1]) and len(rule) == 1:
+        raise CarlError("The two conditions name the same column. For either value, add two rules.")
+    return _add(visit, f"rules.{visit.text('kind')}", rule, "The rule is added. It also holds for mails that wait.")
+
+
+def add_pause(visit: Visit) -> Response:
+    if not (first := visit.day("from")):
+        raise CarlError("Say on which day the break begins.")
+    pause = {"from": first.isoformat(), "to": (visit.day("to") or first).isoformat()}
+    return _add(visit, _PAUSES, pause, "The days off are added.")
+
+
+def remove(visit: Visit) -> Response:
+    """By its content and not its place, which a colleague's change may have moved."""
+    name = visit.text("list")
+    kept = [entry for entry in _entries(visit, name) if matches.key(name, entry) != visit.text("entry")]
+    return forms.store(visit, {name: kept}, "/rules", "It is removed.")
+
+
+def _add(visit: Visit, name: str, entry: dict[str, Any], notice: str) -> Response:
+    if entry in (entries := _entries(visit, name)):
+        raise CarlError("That is on the list already.")
+    return forms.store(visit, {name: [*entries, entry]}, "/rules", notice)
+
+
+def _entries(visit: Visit, name: str) -> list[dict[str, Any]]:
+    if name not in _LISTS:
+        raise HTTPException(404, "There is no such list.")
+    return list(configuration.value(configuration.plain(visit.workspace.settings), name))

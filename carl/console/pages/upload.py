@@ -1,0 +1,133 @@
+"""Upload a file: a dry run and its columns first, and then the import."""
+
+from datetime import UTC, datetime, time
+from functools import partial
+from typing import Any
+
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+from starlette.routing import Route
+
+from carl.console.pages import setup
+from carl.console.uploads import LARGEST_MB, Upload, Uploads
+from carl.console.visit import Visit, get, post, url
+from carl.core.errors import CarlError
+from carl.core.kinds import KINDS
+from carl.jobs.operations import uploads
+from carl.jobs.operations.uploads import Trial
+from carl.shop.columns import COLUMNS
+
+_LABELS = {
+    "product_id": "Product number",
+    "customer_id": "Customer number",
+    "order_id": "Order number",
+    "url": "Link to the product",
+    "image_url": "Link to its picture",
+    "parent_id": "Number shared by variants",
+    "promotable": "May be shown in mails",
+    "email": "Email address",
+    "consent": "Consent to marketing mail",
+    "consent_at": "Date of the consent",
+    "ordered_at": "Date of the order",
+    "line_name": "Product's name",
+    "occurred_at": "Date and time",
+    "session_id": "Visit",
+}
+
+
+def routes() -> list[Route]:
+    return [
+        post("/setup/upload", receive, setup.page, largest=LARGEST_MB * 10**6),
+        get("/setup/file", page),
+        post("/setup/file", act, page),
+    ]
+
+
+def receive(visit: Visit) -> Response:
+    file, kind = visit.form.get("file"), next((kind for kind in KINDS if kind == visit.text("kind")), None)
+    if not (kind and isinstance(file, UploadFile) and file.filename):
+        raise CarlError("Choose a file, and say what it holds.")
+    return _start(visit, _uploads(visit).add(kind, file.filename, file.file, _written(visit)))
+
+
+def page(visit: Visit) -> Response:
+    upload = _upload(visit)
+    outcome = visit.background.outcome(upload.id)
+    tried = outcome.value if outcome and not upload.importing else None
+    problem = outcome and (outcome.error or (tried and tried.problem))
+    return visit.page(
+        "upload",
+        upload=upload,
+        outcome=outcome,
+        problem=problem and upload.named(problem),
+        warnings=[upload.named(warning) for warning in outcome.warnings] if outcome else [],
+        columns=_columns(upload, tried) if tried else [],
+    )
+
+
+def act(visit: Visit) -> Response:
+    upload = _upload(visit)
+    outcome = visit.background.outcome(upload.id)
+    if upload.importing or outcome is None:  # A second click.
+        return visit.done(None, url("/setup/file", id=upload.id))
+    if visit.text("do") == "discard" or not (tried := outcome.value):
+        _uploads(visit).discard(upload)
+        return visit.done("The file is discarded. Nothing was stored.", "/setup")
+    chosen = {name: visit.text(f"column:{name}") for name in COLUMNS[upload.kind]}
+    mapping = {name: header for name, header in chosen.items() if header not in ("", tried.file.matched.get(name))}
+    same = (mapping, bool(visit.text("full"))) == (upload.mapping, upload.full)
+    if visit.text("do") == "import" and not same:
+        visit.tell("Your choices differ from those that Carl had tried, so it has checked the file again.")
+    upload.mapping, upload.full = mapping, bool(visit.text("full"))
+    upload.importing = visit.text("do") == "import" and same and not tried.problem
+    return _start(visit, upload)
+
+
+def _start(visit: Visit, upload: Upload) -> Response:
+    job = uploads.import_once if upload.importing else uploads.try_file
+    visit.background.start(
+        upload.id, partial(job, kind=upload.kind, path=upload.path, mapping=upload.mapping, full=upload.full)
+    )
+    return visit.done(None, url("/setup/file", id=upload.id))
+
+
+def _written(visit: Visit) -> datetime:
+    """As the browser or else the user says, and never later than now."""
+    now = visit.workspace.now()
+    if milliseconds := visit.number("written"):
+        return datetime.fromtimestamp(min(milliseconds / 1000, now.timestamp()), UTC)
+    if (day := visit.day("exported_on")) and day.year > 1970:
+        return min(datetime.combine(day, time(), visit.workspace.settings.shop.timezone), now)
+    raise CarlError("Carl could not tell when the file was exported. Choose it again.")
+
+
+def _columns(upload: Upload, tried: Trial) -> list[dict[str, Any]]:
+    file = tried.file
+    if file.platform:
+        return []
+    known = file.matched | upload.mapping
+    # Once the user has answered, a guess that they took away does not come back.
+    guessed = {} if upload.mapping else file.guessed
+    return [
+        {
+            "name": name,
+            "label": _LABELS.get(name, name.replace("_", " ").capitalize()),
+            "required": column.required,
+            "header": known.get(name) or guessed.get(name),
+            "matched": name in file.matched,
+            "guessed": name not in known and name in guessed,
+        }
+        for name, column in COLUMNS[upload.kind].items()
+    ]
+
+
+def _uploads(visit: Visit) -> Uploads:
+    kept: Uploads = visit.request.state.uploads
+    return kept
+
+
+def _upload(visit: Visit) -> Upload:
+    if not (upload := _uploads(visit).find(visit.text("id"))):
+        raise HTTPException(404, "That upload is gone. Files are kept for an hour; upload it again under Set-up.")
+    return upload

@@ -1,0 +1,70 @@
+"""Uploaded files, between their dry run and their import. They hold personal data, so none is kept for long."""
+
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
+
+from anyio import from_thread, sleep
+from anyio.abc import TaskGroup
+
+from carl.core.kinds import Kind
+
+LARGEST_MB = 1000
+_KEPT_SECONDS = 3600
+
+
+@dataclass
+class Upload:
+    id: str
+    kind: Kind
+    path: Path
+    written: datetime
+    mapping: dict[str, str] = field(default_factory=dict)  # As in the setting files.columns.
+    full: bool = False
+    importing: bool = False
+
+    def named(self, sentence: str) -> str:
+        """A job's sentence, with the file's name for its path on the server."""
+        return sentence.replace(f"{self.path.parent}{os.sep}", "")
+
+
+class Uploads:
+    def __init__(self, folder: Path, tasks: TaskGroup) -> None:
+        self._folder, self._tasks = folder, tasks
+        self._uploads: dict[str, Upload] = {}
+
+    def add(self, kind: Kind, name: str, content: BinaryIO, written: datetime) -> Upload:
+        """`written` is when the file was exported. Carl dates its data by that, so old data overwrites no newer."""
+        (folder := self._folder / secrets.token_hex(12)).mkdir()
+        path = folder / (re.sub(r"[^\w .()-]", "_", name)[-60:].strip(". ") or "file")
+        with path.open("wb") as copy:
+            shutil.copyfileobj(content, copy)
+        os.utime(path, (written.timestamp(), written.timestamp()))
+        upload = self._uploads[folder.name] = Upload(folder.name, kind, path, written)
+        from_thread.run_sync(self._tasks.start_soon, self._expire, upload)
+        return upload
+
+    def find(self, upload_id: str) -> Upload | None:
+        return self._uploads.get(upload_id)
+
+    def discard(self, upload: Upload) -> None:
+        self._uploads.pop(upload.id, None)
+        shutil.rmtree(upload.path.parent, ignore_errors=True)
+
+    async def _expire(self, upload: Upload) -> None:
+        await sleep(_KEPT_SECONDS)
+        self.discard(upload)
+
+
+@contextmanager
+def open_uploads(tasks: TaskGroup) -> Iterator[Uploads]:
+    with TemporaryDirectory(prefix="carl-uploads-") as folder:
+        yield Uploads(Path(folder), tasks)

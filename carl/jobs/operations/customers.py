@@ -1,0 +1,54 @@
+"""Look customers up. Each call reads a few rows by an index, however large the shop."""
+
+from typing import Any
+
+from carl.core import progress
+from carl.core.addresses import address_key
+from carl.jobs.workspace import Workspace
+from carl.store import lists
+from carl.store import search as words
+from carl.store.lists import Row
+
+_LAST_MAIL = 2**62
+
+
+def index(workspace: Workspace) -> dict[str, Any]:
+    """Bring the search's words up to date, a block at a time, so that no other writer waits long."""
+    progress.step("Indexing the customers")
+    after: str | None = ""
+    while after is not None:
+        with workspace.writing(lock="plan") as db:  # The lock that forgetting takes.
+            after = words.index_block(db, after)
+    return {}
+
+
+def search(workspace: Workspace, text: str, after: words.Key = ("", ""), most: int = 100) -> list[Row]:
+    """Everyone if there is no text. An exact id or address gives only its own customers."""
+    with workspace.reading() as db:
+        if not (text := text.strip()):
+            return words.everyone(db, after, most)
+        if named := words.exactly(db, text, address_key(text)):
+            return [row for row in named if row["customer_id"] > after[1]][:most]
+        return words.matching(db, text, after, most)
+
+
+def find(workspace: Workspace, customer_id: str) -> Row | None:
+    """With the reasons, if any, for which their address is suppressed."""
+    with workspace.reading() as db:
+        for customer in lists.listed(db, "find-customer", customer_id=customer_id):
+            return customer | {"suppressions": lists.listed(db, "list-suppressions", address=customer["address"])}
+    return None
+
+
+def past_mails(workspace: Workspace, customer_id: str, below: int | None, most: int) -> list[Row]:
+    """The latest first. Each item gains its product's title, and the time of the first click on it."""
+    with workspace.reading() as db:
+        mails = lists.listed(db, "list-customer-mails", customer_id=customer_id, below=below or _LAST_MAIL, most=most)
+        clicks = lists.listed(db, "list-customer-clicks", customer_id=customer_id)
+        titles = lists.titles(db, {item["product_id"] for mail in mails for item in mail["items"]})
+    clicked = {(click["mail_id"], click["slot"]): click["clicked_at"] for click in clicks}
+    for mail in mails:
+        for item in mail["items"]:
+            item["title"] = titles.get(item["product_id"], item["product_id"])
+            item["clicked_at"] = clicked.get((mail["mail_id"], item["slot"]))
+    return mails

@@ -1,0 +1,37 @@
+"""What the doctor, the report and the tuner have to say, as JSON. None of it names a customer."""
+
+from typing import Any
+
+from carl.jobs.feedback.report import render
+from carl.jobs.feedback.results import gather
+from carl.jobs.models import tune
+from carl.jobs.operations.doctor import examine
+from carl.jobs.workspace import Workspace
+from carl.report import wording
+from carl.report.alarms import alarms
+from carl.report.trouble import Trouble
+
+
+def checks(workspace: Workspace) -> list[dict[str, Any]]:
+    return [vars(finding) for finding in examine(workspace)]
+
+
+def report(workspace: Workspace) -> dict[str, Any]:
+    figures = gather(workspace)
+    answer = wording.answer(figures)
+    # Today says by itself, and up to the second, whether sending is held.
+    troubles = [row for row in figures["trouble"] if row["kind"] != Trouble.HELD]
+    return {
+        "html": render(workspace, figures),
+        "headline": answer.headline,
+        "detail": answer.detail,
+        "alarms": [vars(alarm) for alarm in alarms(figures | {"trouble": troubles})],
+        "notes": list(wording.notes(figures)),
+        "sent": sum(int(arm["sent"]) for arm in figures["arms"]),
+        "visitors": sum(int(arm["visitors"] or 0) for arm in figures["arms"]),
+    }
+
+
+def comparison(workspace: Workspace) -> dict[str, Any]:
+    rows, confirmed = tune.compare(workspace)
+    return {"rows": rows, "confirmed": {".".join(path): value for path, value in confirmed.items()}}

@@ -1,0 +1,54 @@
+"""Serve the console on loopback, and use it as a browser would."""
+
+import re
+import socket
+import threading
+from contextlib import contextmanager
+
+import httpx
+import uvicorn
+from anyio import to_thread
+
+from carl.console.app import create_console
+from carl.jobs.operations import accounts
+from tests.support.services import wait_until
+
+PASSWORD = "three plain words"
+
+
+@contextmanager
+def serving(workspace):
+    """Its URL. Background jobs run in threads, which saves starting Python anew."""
+    app = create_console(workspace, to_thread.run_sync)
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            wait_until(lambda: server.started)
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+class Client(httpx.Client):
+    def __init__(self, url):
+        super().__init__(base_url=url, trust_env=False, verify=False, timeout=60)
+
+    def csrf(self):
+        return re.search(r'name="csrf" value="([^"]+)"', self.get("/account", follow_redirects=True).text)[1]
+
+    def submit(self, path, files=None, **fields):
+        return self.post(path, data={"csrf": self.csrf()} | fields, files=files, follow_redirects=True)
+
+    def enter(self, workspace, name="ann"):
+        self.get(accounts.login_link(workspace, name, ""))
+        return self
+
+    def settled(self, path):
+        """The page once its background jobs have ended."""
+        return wait_until(lambda: "data-busy>" not in (text := self.get(path).text) and text)
+
+    def is_in(self):
+        return self.get("/account").status_code == 200
