@@ -32,9 +32,8 @@ def demo(
         f"The shop and its customers' responses are made up. On them, the report says: {tour.headline}.",
         "",
         f"The report: {tour.report.as_uri()}",
-        f"The mails:  {tour.mails.as_uri()}",
+        f"Some mails: {tour.mails.as_uri()}",
     )
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
-        say(f"Both are also at http://127.0.0.1:{tour.port}/", "")
         with suppress(KeyboardInterrupt):
-            serve_demo(tour)
+            serve_demo(tour, lambda link: say("", f"Open the console: {link}", "The link logs you in once.", ""))

@@ -1,6 +1,6 @@
 """The made-up shop's awards, with the 13 features of Pichl et al."""
 
-from datetime import date
+from datetime import date, timedelta
 from itertools import product
 
 import numpy as np
@@ -92,8 +92,12 @@ def make_products(
     rows["image_url"] = f"{picture_url}/" + rows["parent_id"] + ".jpg"
     rows["description"] = _descriptions(rows)
     rows["in_stock"] = np.where((rows["retired_on"].dt.date > today) & (rng.random(len(rows)) > 0.03), "yes", "no")
+    on_sale = rows["parent_id"].str.endswith("7")
+    rows["sale_price"] = ((0.8 * rows["price"]).round() - 0.1).where(on_sale)
+    rows["sale_from"] = pd.Series(today - timedelta(days=3), rows.index).where(on_sale)
+    rows["sale_until"] = pd.Series(today + timedelta(days=21), rows.index).where(on_sale)
     facts = ["product_id", "title", "url", "image_url", "description", "parent_id", "launched_on", "in_stock"]
-    return rows[[*facts, "category", "price", "height", *FACTORS]]
+    return rows[[*facts, "category", "price", "sale_price", "sale_from", "sale_until", "height", *FACTORS]]
 
 
 def _descriptions(rows: pd.DataFrame) -> pd.Series:

@@ -24,6 +24,8 @@ _TOWNS = {
     "en": (["Example", "Sample", "Mock", "Demo", "Fable"], ["ton", "ford", "bury", "wick", "field", "bridge"]),
     "de": (["Muster", "Beispiel", "Probe", "Fabel", "Test"], ["dorf", "hausen", "bach", "berg", "brück", "tal"]),
 }
+_FIRST_NAMES = {"en": ["Alex", "Emma", "Sam", "Priya", "Tom", "Grace", ""], "de": ["Anna", "Jonas", "Lena", "Emre", ""]}
+_RESELLERS = 40  # One club in so many.
 _DAYS_AHEAD = 90  # Clubs browse for orders that they have yet to place.
 
 
@@ -38,6 +40,8 @@ def make_clubs(count: int, rng: np.random.Generator) -> pd.DataFrame:
             "customer_id": [f"C{number}" for number in numbers],
             "email": [f"club{number}@example.com" for number in numbers],
             "name": np.where(german, sports["de"] + " " + towns["de"], towns["en"] + (" " + sports["en"])),
+            "first_name": np.where(german, *(np.resize(_FIRST_NAMES[code], count) for code in ("de", "en"))),
+            "tags": np.where(np.arange(1, count + 1) % _RESELLERS, "club", "wholesale"),
             "language": np.where(german, "de", "en"),
             "consent": rng.choice(["yes", "no", ""], count, p=[0.88, 0.08, 0.04]),
             "season": rng.normal(sports["peak"], 30).round() % 365,

@@ -39,7 +39,8 @@ class Exports:
             if not ahead.all():
                 self._waiting[kind][~ahead].to_csv(file := folder / f"{day}-{kind}.csv", index=False)
                 import_file(workspace, kind, file)
-                self._waiting[kind] = self._waiting[kind][ahead]
+                if kind != "products":  # Always the whole catalogue: a mail shows no price that is over a month old.
+                    self._waiting[kind] = self._waiting[kind][ahead]
 
     def _times(self, kind: Kind) -> pd.Series:
         rows = self._waiting[kind]

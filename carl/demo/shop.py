@@ -26,7 +26,7 @@ def make_shop(today: date, customers: int, seed: int, shop_url: str, picture_url
     events = make_events(shortlists, clubs, products, rng)
     return {
         "products": products,
-        "customers": clubs[["customer_id", "email", "name", "language", "consent"]],
+        "customers": clubs[["customer_id", "email", "name", "first_name", "language", "consent", "tags"]],
         "orders": orders[orders["ordered_at"] < morning],
         "events": events[events["occurred_at"].between(morning - _BROWSING, morning, inclusive="left")],
     }

@@ -1,14 +1,13 @@
-"""What there is to see after the demo: its mails as files and, while it serves, the pages that they link to."""
+"""What the demo's mails link to, and a few of them as files."""
 
 from collections.abc import Sequence
-from datetime import date
 from pathlib import Path
 
 import pandas as pd
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import FileResponse, HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, Response
 from starlette.staticfiles import StaticFiles
 
 from carl.core.templating import environment
@@ -17,25 +16,22 @@ from carl.jobs.workspace import Workspace
 from carl.web.app import create_app
 
 REPORT, MAILS, PICTURES = "report.html", "mails", "pictures"
+_SAMPLES = 12
 
 
-def write_mails(workspace: Workspace, letters: Sequence[Letter], picture_url: str) -> Path:
-    """Each mail as it arrived, and as a page whose pictures need no server. Gives the list of them."""
-    folder, by_day = workspace.home / MAILS, dict[date, list[Letter]]()
-    folder.mkdir()
-    for letter in letters:
-        by_day.setdefault(letter.sent_at.date(), []).append(letter)
-        (folder / f"{letter.key}.eml").write_bytes(letter.data)
-        (folder / f"{letter.key}.html").write_bytes(letter.html.replace(picture_url, f"../{PICTURES}").encode())
-    listing = environment(workspace.home).get_template("demo/mails.html")
-    values = {"settings": workspace.settings, "days": sorted(by_day.items(), reverse=True), "today": workspace.today()}
-    (folder / "index.html").write_text(listing.render(values), encoding="utf-8")
-    return folder / "index.html"
+def write_samples(workspace: Workspace, letters: Sequence[Letter], picture_url: str) -> Path:
+    """The latest mails as they arrived, and as pages whose pictures need no server. Gives their folder."""
+    (folder := workspace.home / MAILS).mkdir(exist_ok=True)
+    for letter in letters[-_SAMPLES:]:
+        name = f"{letter.sent_at.date()}-{letter.recipient.partition('@')[0]}"
+        (folder / f"{name}.eml").write_bytes(letter.data)
+        (folder / f"{name}.html").write_bytes(letter.html.replace(picture_url, f"../{PICTURES}").encode())
+    return folder
 
 
 def create_site(workspace: Workspace, products: pd.DataFrame) -> Starlette:
-    """Carl's own app, with a stand-in for the shop's website beside it."""
-    page = environment(workspace.home).get_template("demo/product.html")
+    """Carl's public app, with a stand-in for the shop's website beside it."""
+    page = environment(workspace.home).get_template("demo/shop.html")
     by_id = products.set_index("product_id").to_dict("index")
 
     def product(request: Request) -> Response:
@@ -44,9 +40,7 @@ def create_site(workspace: Workspace, products: pd.DataFrame) -> Starlette:
         return HTMLResponse(page.render(settings=workspace.settings, product=found))
 
     app = create_app(workspace)
-    app.add_route("/", lambda _: RedirectResponse(f"/{MAILS}/"))
-    app.add_route(f"/{REPORT}", lambda _: FileResponse(workspace.home / REPORT))
+    app.add_route("/", lambda _: HTMLResponse(page.render(settings=workspace.settings, product=None)))
     app.add_route("/products/{product_id}", product)
-    for folder in MAILS, PICTURES:
-        app.mount(f"/{folder}", StaticFiles(directory=workspace.home / folder, html=True))
+    app.mount(f"/{PICTURES}", StaticFiles(directory=workspace.home / PICTURES))
     return app

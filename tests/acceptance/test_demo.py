@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 from contextlib import contextmanager
+from itertools import islice
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -15,7 +16,7 @@ import pytest
 from carl.core.errors import CarlError
 from carl.demo.home import claim
 from tests.support.relay import Relay
-from tests.support.services import CARL, free_port
+from tests.support.services import CARL, free_port, wait_until
 
 
 @contextmanager
@@ -39,17 +40,24 @@ def demo(tmp_path_factory):
     with Relay() as relay:
         variables = {"CARL_HOME": str(real), "carl_database_url": f"sqlite:///{real}/db", "CARL_MAIL__URL": relay.url}
         with on_a_terminal(command, cwd=folder, env=os.environ | variables) as (process, screen):
-            said = "".join(screen.readline() for _ in range(6))
-            assert any(b"Serving" in line for line in process.stderr)
-            mail = min((home / "mails").glob("[0-9a-f]*.html")).read_text()
+            said = "".join(screen.readline() for _ in range(7))
+            assert len(list(islice((line for line in process.stderr if b"Serving" in line), 2))) == 2
+            mail = min((home / "mails").glob("*.html")).read_text()
             with httpx.Client(follow_redirects=True, trust_env=False, base_url=f"http://127.0.0.1:{port}") as client:
                 links = {kind: re.search(rf'href="([^"]+/{kind}/[^"]+)"', mail)[1] for kind in "cu"}
-                paths = links | {path: path for path in ("/", "/report.html", "/secret", "/mails/%2e%2e/carl.db")}
+                paths = links | {path: path for path in ("/", "/secret", "/pictures/%2e%2e/carl.db")}
                 served = {name: client.get(path) for name, path in paths.items()}
+                console = client.get(re.search(r"Open the console: (\S+)", said)[1])
+                # A worker process of the console's works this out.
+                rules = wait_until(
+                    lambda: "Counting" not in (text := client.get(console.url.join("/rules")).text) and text
+                )
             process.send_signal(signal.SIGINT)
             complaints = process.communicate(timeout=30)[1].decode()
     ending, touched = (process.returncode, complaints), [*real.iterdir(), *relay.received]
-    return SimpleNamespace(home=home, said=said, served=served, ending=ending, touched=touched)
+    return SimpleNamespace(
+        home=home, said=said, served=served, pages=console.text + rules, ending=ending, touched=touched
+    )
 
 
 @contextmanager
@@ -69,7 +77,7 @@ def pictures_shown(page):
 
 def test_it_says_where_to_look_and_stops_cleanly(demo):
     assert (demo.home / "report.html").as_uri() in demo.said
-    assert (demo.home / "mails" / "index.html").as_uri() in demo.said
+    assert (demo.home / "mails").as_uri() in demo.said
     assert "made up" in demo.said
     assert demo.ending == (0, "")
 
@@ -79,19 +87,20 @@ def test_it_touches_no_real_shop(demo):
 
 
 def test_its_links_work_while_it_serves_and_its_secrets_are_not_served(demo):
-    assert [response.status_code for response in demo.served.values()] == [200, 200, 200, 200, 404, 404]
+    assert [response.status_code for response in demo.served.values()] == [200, 200, 200, 404, 404]
     assert "/products/" in demo.served["c"].url.path
     assert "<button" in demo.served["u"].text
 
 
-def test_after_it_ends_the_mails_can_be_browsed_with_their_pictures(demo, browser):
-    with opened(browser, demo.home / "mails" / "index.html", 1200) as page:
-        assert page.locator("li").count() == sum(
-            map(int, re.search(r"sent (\d+) .* and (\d+) today", demo.said).groups())
-        )
-        with page.frame("mail").expect_navigation():
-            page.locator("details[open] li > a").last.click()
-        assert set(pictures_shown(page.frame("mail"))) == {True}
+def test_its_link_logs_in_to_the_console(demo):
+    assert "Carl is sending" in demo.pages
+    assert re.search(r">\d+ customers</a>", demo.pages)  # Those whom its rule leaves out.
+
+
+def test_after_it_ends_some_mails_can_be_read_with_their_pictures(demo, browser):
+    with opened(browser, max((demo.home / "mails").glob("*.html")), 1200) as page:
+        assert set(pictures_shown(page)) == {True}
+        assert "PODIUM" in page.inner_text("body")
 
 
 @pytest.mark.parametrize("width", [340, 1200])
