@@ -1,9 +1,9 @@
-# One image for Airflow's components and for `carl serve`.
+# One image for Airflow's components, `carl serve` and `carl console`.
 FROM python:3.11-slim-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/carl \
-    && /opt/carl/bin/pip install --no-cache-dir --constraint constraints.txt '.[airflow,celery]' \
+    && /opt/carl/bin/pip install --no-cache-dir --constraint constraints.txt '.[airflow,celery,mysql]' \
     && ln -s "$(/opt/carl/bin/carl path dags)" /opt/carl/dags \
     && install docker/setup.sh /opt/carl/bin/carl-setup
 

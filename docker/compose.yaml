@@ -63,6 +63,7 @@ services:
     environment:
       <<: *airflow-environment
       AIRFLOW_ADMIN_PASSWORD: ${AIRFLOW_ADMIN_PASSWORD:?}
+      CONSOLE_ADMIN_PASSWORD: ${CONSOLE_ADMIN_PASSWORD:-}
       LOAD_DEMO_SHOP: ${LOAD_DEMO_SHOP:-no}
       MAILPIT_CERTIFICATE: /var/lib/certificates/mailpit.pem
       MAILPIT_KEY: /var/lib/certificates/mailpit.key
@@ -113,6 +114,20 @@ services:
       setup: {condition: service_completed_successfully}
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/health')"]
+      start_period: 30s
+
+  console:
+    <<: *carl
+    command: [carl, console, --host, 0.0.0.0, --port, "8001"]
+    environment: *carl-environment
+    ports: ["127.0.0.1:${CONSOLE_PORT:-8001}:8001"]
+    volumes:
+      - workspace:/var/lib/carl
+      - certificates:/var/lib/certificates:ro
+    depends_on:
+      setup: {condition: service_completed_successfully}
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8001/login')"]
       start_period: 30s
 
   mailpit:

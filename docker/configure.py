@@ -10,6 +10,7 @@ SECRETS = (
     "CARL_DATABASE_PASSWORD",
     "AIRFLOW_DATABASE_PASSWORD",
     "AIRFLOW_ADMIN_PASSWORD",
+    "CONSOLE_ADMIN_PASSWORD",
     "AIRFLOW_API_SECRET",
     "REDIS_PASSWORD",
 )
@@ -28,6 +29,7 @@ SHOP = """\
 # CARL_SHOP__NAME=Example Shop
 # CARL_SHOP__ADDRESS=1 Example Street, 12345 Exampletown
 # CARL_SHOP__URL=https://shop.example
+# CARL_SHOP__CURRENCY=EUR
 # CARL_LINKS__BASE_URL=https://mail.shop.example
 # CARL_MAIL__SENDER=news@shop.example
 
@@ -41,6 +43,7 @@ CARL_SHOP__TIMEZONE=Europe/Vienna
 CARL_SHOP__NAME=Example Awards
 CARL_SHOP__ADDRESS=1 Example Street, 12345 Exampletown
 CARL_SHOP__URL=https://awards.example
+CARL_SHOP__CURRENCY=EUR
 CARL_LINKS__BASE_URL=http://127.0.0.1:8000
 CARL_MAIL__SENDER=news@awards.example
 CARL_SYNC__FOLDER=/var/lib/carl/drop
@@ -72,7 +75,10 @@ def main() -> None:
     for file, text in files.items():
         file.touch(mode=0o600)
         file.write_text(text, encoding="utf-8")
-    print(f"Wrote .env and carl.env in {folder}. Airflow's user is admin, with AIRFLOW_ADMIN_PASSWORD from .env.")
+    print(f"Wrote .env and carl.env in {folder}.")
+    print(
+        "Log in as admin: to Airflow with AIRFLOW_ADMIN_PASSWORD from .env, to the console with CONSOLE_ADMIN_PASSWORD."
+    )
 
 
 if __name__ == "__main__":

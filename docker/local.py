@@ -1,11 +1,14 @@
 """Run the made-up shop under Airflow and Postgres on this machine, without Docker, until Ctrl-C."""
 
-import shutil
 import signal
+import sys
 import threading
 import time
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from pathlib import Path
+
+import psutil
 
 from carl.core.errors import CarlError
 from carl.core.templating import environment
@@ -14,15 +17,16 @@ from carl.demo.home import claim, without_carl_variables
 from carl.demo.inbox import LOOPBACK, Inbox, open_inbox
 from carl.demo.pictures import draw_pictures
 from carl.demo.shop import CUSTOMERS, make_shop
+from carl.jobs.operations import accounts
 from carl.jobs.workspace import Workspace, init, open_workspace
 from carl.settings import SETTINGS_FILE
 from carl.web.server import serve
 from tests.support import postgres
-from tests.support.airflow import DAGS, USER, Airflow
-from tests.support.services import free_port
+from tests.support.airflow import DAGS, USER, Airflow, stop
+from tests.support.services import free_port, listening
 
 FOLDER = Path(__file__).resolve().parents[1] / "build" / "airflow"
-DROP = "drop"
+DROP, INBOX = "drop", "inbox"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -34,20 +38,28 @@ def open_shop(workspace: Workspace, port: int) -> None:
     for kind, table in shop.items():
         table.to_csv(workspace.home / DROP / f"{kind}.csv", index=False)
     draw_pictures(shop["products"], workspace.home / site.PICTURES)
-    site.write_mails(workspace, [], url)
     app = site.create_site(workspace, shop["products"])
     threading.Thread(target=serve, args=(app, LOOPBACK, port), daemon=True).start()
 
 
-def show_mails(workspace: Workspace, inbox: Inbox, airflow: Airflow) -> None:
-    """Keep the list of mails up to date for as long as Airflow runs."""
-    letters = []
+def open_console(stack: ExitStack, workspace: Workspace, airflow: Airflow) -> str:
+    """With the tasks' settings and Airflow's login. Gives a link that logs in."""
+    accounts.add(workspace, USER, airflow.password)
+    port, log = free_port(), stack.enter_context((FOLDER / "console.log").open("w"))
+    command = [sys.executable, "-m", "carl", "console", "--port", str(port)]
+    process = psutil.Popen(command, env=airflow.environment, stdout=log, stderr=log, start_new_session=True)
+    stack.callback(stop, [process])
+    airflow.wait(lambda: listening(port), seconds=120)
+    return accounts.login_link(workspace, USER, f"http://{LOOPBACK}:{port}")
+
+
+def keep_mails(inbox: Inbox, airflow: Airflow) -> None:
+    """Save what the relay takes, for as long as Airflow runs."""
+    (FOLDER / INBOX).mkdir()
     while True:
         airflow.check()
-        if arrived := inbox.collect():
-            letters += arrived
-            shutil.rmtree(workspace.home / site.MAILS)
-            site.write_mails(workspace, letters, f"{workspace.settings.links.base_url}/{site.PICTURES}")
+        for letter in inbox.collect():
+            (FOLDER / INBOX / f"{letter.key}.eml").write_bytes(letter.data)
         time.sleep(2)
 
 
@@ -64,24 +76,28 @@ def run(stack: ExitStack) -> None:
     )
     workspace = stack.enter_context(open_workspace(init(FOLDER)))
     open_shop(workspace, port)
-    variables = {"CARL_HOME": FOLDER, "CARL_MAIL__URL": inbox.url, "CARL_MAIL__RATE": 0}
+    # The next scheduled campaign is 16 hours off, and the last is too late to run. So the first is the user's.
+    hour = (datetime.now(UTC).hour - 8) % 24
+    variables = {"CARL_HOME": FOLDER, "CARL_MAIL__URL": inbox.url, "CARL_MAIL__RATE": 0, "CARL_CAMPAIGN_HOUR": hour}
     airflow = stack.enter_context(Airflow(FOLDER / "airflow", metadata, variables))
     airflow.unpause(*DAGS)
-    airflow.trigger("carl_sync")
-    airflow.trigger("carl_campaign")
+    print("Loading the made-up shop.", flush=True)
+    airflow.finish(airflow.trigger("carl_sync"))
     print(
-        f"Airflow:  {airflow.url}  (user {USER}, password {airflow.password})",
-        f"Mails:    {url}/{site.MAILS}/  (the first campaign has started, and takes a minute or two)",
+        f"Airflow:  {airflow.url}/dags/carl_campaign  (user {USER}, password {airflow.password})",
+        f"Console:  {open_console(stack, workspace, airflow)}  (the same login)",
         f"Commands: CARL_HOME={FOLDER} .venv/bin/carl status",
+        "No mail has been sent. Trigger carl_campaign with Rehearse on, and then with it off.",
+        f"Rehearsed mails go to {FOLDER / 'outbox'}, and sent ones to {FOLDER / INBOX}.",
         "Stop with Ctrl-C.",
         sep="\n",
         flush=True,
     )
     stack.callback(print, "\nStopping; running tasks get a moment to finish.", flush=True)
-    show_mails(workspace, inbox, airflow)
+    keep_mails(inbox, airflow)
 
 
-def stop(*_: object) -> None:
+def interrupt(*_: object) -> None:
     for number in STOP_SIGNALS:  # A second Ctrl-C must not cut the tidying short.
         signal.signal(number, signal.SIG_IGN)
     raise SystemExit
@@ -91,7 +107,7 @@ def main() -> None:
     if not postgres.binaries():
         raise SystemExit(f"This needs Postgres: {postgres.HOW_TO_GET}.")
     for number in STOP_SIGNALS:
-        signal.signal(number, stop)
+        signal.signal(number, interrupt)
     print("Starting Postgres and Airflow, which takes about a minute.", flush=True)
     try:
         with ExitStack() as stack:

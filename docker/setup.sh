@@ -4,6 +4,10 @@ set -eu
 umask 077
 
 carl init
+# Only the first account is made here, so that one which was removed stays removed.
+if [ -n "${CONSOLE_ADMIN_PASSWORD:-}" ] && [ "$(carl accounts list --format csv | wc -l)" -le 1 ]; then
+    printf '%s\n' "$CONSOLE_ADMIN_PASSWORD" | carl accounts add admin
+fi
 airflow db migrate
 printf '{"admin": "%s"}\n' "$AIRFLOW_ADMIN_PASSWORD" >"$AIRFLOW_HOME/simple_auth_manager_passwords.json.generated"
 

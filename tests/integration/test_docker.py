@@ -49,7 +49,7 @@ def test_the_image_does_not_run_as_root():
 
 def test_no_port_is_open_beyond_loopback(services):
     ports = [port for service in services.values() for port in service.get("ports", ())]
-    assert [port["host_ip"] if isinstance(port, dict) else port.split(":")[0] for port in ports] == ["127.0.0.1"] * 3
+    assert [port["host_ip"] if isinstance(port, dict) else port.split(":")[0] for port in ports] == ["127.0.0.1"] * 4
 
 
 def test_every_lasting_service_has_a_health_check(services):
@@ -60,8 +60,9 @@ def test_redis_and_the_workers_are_in_a_profile(services):
     assert {name for name, service in services.items() if service.get("profiles") == ["celery"]} == {"redis", "worker"}
 
 
-def test_the_public_server_has_none_of_airflows_secrets(services):
-    assert not [name for name in services["serve"]["environment"] if name.startswith("AIRFLOW")]
+@pytest.mark.parametrize("service", ["serve", "console"])
+def test_carls_own_servers_have_no_login_and_none_of_airflows_secrets(services, service):
+    assert not [name for name in services[service]["environment"] if name.startswith(("AIRFLOW", "CONSOLE"))]
 
 
 @pytest.mark.parametrize(("options", "relay"), [((), None), (("--demo",), "smtp://mailpit:1025")])
