@@ -38,8 +38,8 @@ def create_console(workspace: Workspace, runner: Runner = IN_PROCESSES) -> Starl
     @asynccontextmanager
     async def lifespan(_app: Starlette) -> AsyncIterator[dict[str, Any]]:
         async with create_task_group() as tasks:
-            with open_uploads(tasks) as uploads:
-                yield {"workspace": workspace, "background": Background(workspace, tasks, runner), "uploads": uploads}
+            with open_uploads(tasks, background := Background(workspace, tasks, runner)) as uploads:
+                yield {"workspace": workspace, "background": background, "uploads": uploads}
                 tasks.cancel_scope.cancel()
 
     public = urlsplit(workspace.settings.console.url or "").hostname

@@ -47,7 +47,7 @@ class View:
 
 
 class Background:
-    """Its methods are for the threads in which pages run. Its state changes only in the event loop."""
+    """Its methods are for the threads in which pages run. Jobs start and end only in the event loop."""
 
     def __init__(self, workspace: Workspace, tasks: TaskGroup, runner: Runner) -> None:
         self._open = workspace.home, dict(workspace.overrides)
@@ -80,10 +80,11 @@ class Background:
         return name in self._running
 
     def outcome(self, name: str) -> Outcome | None:
-        return None if self.busy(name) or name not in self._ended else self._ended[name][1]
+        ended = None if self.busy(name) else self._ended.get(name)
+        return ended[1] if ended else None
 
     def forget(self, name: str) -> None:
-        from_thread.run_sync(self._ended.pop, name, None)
+        self._ended.pop(name, None)
 
     def call(self, job: Callable[[Workspace], Any]) -> Any:
         """Wait for the job's result."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from carl.console.fields import SENDING
 from carl.jobs.operations.doctor.health import Health
 
 
@@ -54,7 +55,18 @@ class Step:
 def steps(findings: list[dict[str, Any]] | None) -> list[Step]:
     found = {finding["check"]: finding for finding in findings or []}
     return [
-        Step(_STEPS.get(name) or About(name.capitalize()), Health(found[name]["health"]), found[name]["detail"])
+        Step(
+            _STEPS.get(name) or About(name.capitalize()),
+            Health(found[name]["health"]),
+            _labelled(found[name]["detail"]),
+        )
         for name in {**_STEPS, **found}
         if name in found
     ]
+
+
+def _labelled(detail: str) -> str:
+    """Calls the settings that the page Rules has by their labels there."""
+    for field in SENDING:
+        detail = detail.replace(f"{field.name.partition('.')[2]} = ", f"“{field.label}” at ")
+    return detail.replace("Under [timing], try", "Try")

@@ -12,7 +12,7 @@ from carl.core.errors import CarlError
 from carl.jobs.operations import settings
 from carl.jobs.workspace import Workspace
 from carl.settings import SettingError
-from carl.settings.layers import Source
+from carl.settings.layers import Source, overlap
 
 FieldKind = Literal["text", "lines", "color", "number", "percent", "date", "choice", "switch", "many"]
 
@@ -122,5 +122,8 @@ def _tidy(text: str) -> str:
 
 
 def _in_plain_words(error: SettingError, fields: Iterable[Field]) -> CarlError:
-    label = next((one.label for one in fields if f"{error.name}.".startswith(f"{one.name}.")), None)
-    return CarlError(f"{label}: {error.why}." if label else f"{error.why[0].upper()}{error.why[1:]}.")
+    why = error.why.replace("input should", "it must").replace("a valid integer", "a whole number")
+    for one in fields:
+        if overlap(error.name, one.name) and "." in error.name:
+            return CarlError(f"{one.label}: {'tick at least one' if one.kind == 'many' else why}.")
+    return CarlError(f"{why[0].upper()}{why[1:]}.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date, datetime
 from functools import cache
 from typing import Any
@@ -46,6 +47,17 @@ def _prose(text: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
+def _dated(html: Markup) -> Markup:
+    """With the jobs' ISO dates as people write them."""
+
+    def written(match: re.Match[str]) -> str:
+        with suppress(ValueError):
+            return day(match[0])
+        return match[0]
+
+    return Markup(re.sub(r"\b\d{4}-\d\d-\d\d\b", written, html))
+
+
 @pass_context
 def _ago(context: Context, moment: datetime) -> str:
     age = context["workspace"].now() - moment
@@ -68,5 +80,5 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {"day": day, "ago": _ago, "moment": _moment, "prose": _prose, "of": count}
-    templates.filters |= {"rule": rule, "capital": _capital, "number": "{:,}".format}
+    templates.filters |= {"rule": rule, "capital": _capital, "dated": _dated, "number": "{:,}".format}
     return templates

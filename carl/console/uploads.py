@@ -15,6 +15,7 @@ from typing import BinaryIO
 from anyio import from_thread, sleep
 from anyio.abc import TaskGroup
 
+from carl.console.background import Background
 from carl.core.kinds import Kind
 
 LARGEST_MB = 1000
@@ -32,13 +33,14 @@ class Upload:
     importing: bool = False
 
     def named(self, sentence: str) -> str:
-        """A job's sentence, with the file's name for its path on the server."""
-        return sentence.replace(f"{self.path.parent}{os.sep}", "")
+        """A job's sentence, without the file's path on the server, and pointing to the page and not to carl.toml."""
+        sentence = sentence.replace(f"{self.path.parent}{os.sep}", "")
+        return re.sub(r"; if it .* under \[files\.columns\.\w+\] in carl\.toml", "; choose the column below", sentence)
 
 
 class Uploads:
-    def __init__(self, folder: Path, tasks: TaskGroup) -> None:
-        self._folder, self._tasks = folder, tasks
+    def __init__(self, folder: Path, tasks: TaskGroup, background: Background) -> None:
+        self._folder, self._tasks, self._background = folder, tasks, background
         self._uploads: dict[str, Upload] = {}
 
     def add(self, kind: Kind, name: str, content: BinaryIO, written: datetime) -> Upload:
@@ -57,6 +59,7 @@ class Uploads:
 
     def discard(self, upload: Upload) -> None:
         self._uploads.pop(upload.id, None)
+        self._background.forget(upload.id)  # Its dry run quotes the file.
         shutil.rmtree(upload.path.parent, ignore_errors=True)
 
     async def _expire(self, upload: Upload) -> None:
@@ -65,6 +68,6 @@ class Uploads:
 
 
 @contextmanager
-def open_uploads(tasks: TaskGroup) -> Iterator[Uploads]:
+def open_uploads(tasks: TaskGroup, background: Background) -> Iterator[Uploads]:
     with TemporaryDirectory(prefix="carl-uploads-") as folder:
-        yield Uploads(Path(folder), tasks)
+        yield Uploads(Path(folder), tasks, background)

@@ -32,7 +32,7 @@ ORDER BY m.product_id
 LIMIT :most;
 
 -- name: find-customer
-SELECT customer_id, name, email, address, language, consent FROM customers WHERE customer_id = :customer_id;
+SELECT customer_id, name, email, address, language, consent, deleted FROM customers WHERE customer_id = :customer_id;
 
 -- name: list-suppressions
 SELECT cause, suppressed_at FROM suppressions WHERE address = :address ORDER BY suppressed_at;

@@ -17,9 +17,9 @@ PASSWORD = "three plain words"
 
 
 @contextmanager
-def serving(workspace):
+def serving(workspace, runner=to_thread.run_sync):
     """Its URL. Background jobs run in threads, which saves starting Python anew."""
-    app = create_console(workspace, to_thread.run_sync)
+    app = create_console(workspace, runner)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
@@ -45,10 +45,6 @@ class Client(httpx.Client):
     def enter(self, workspace, name="ann"):
         self.get(accounts.login_link(workspace, name, ""))
         return self
-
-    def settled(self, path):
-        """The page once its background jobs have ended."""
-        return wait_until(lambda: "data-busy>" not in (text := self.get(path).text) and text)
 
     def is_in(self):
         return self.get("/account").status_code == 200
