@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from carl.learning.arrays import Array, places
-from carl.recommend.words import Sparse, dots
+from carl.recommend.words import Titles
 
 TITLE = "title"
 TITLE_WEIGHT = 4.0  # It leads where a shop has a few other features, and not where it has a dozen.
@@ -35,24 +35,24 @@ class _Side:
 class Gower:
     """G between products, which are named by their row in `features`. With no feature in common it is 0.
 
-    `titles` has a unit vector of words for each product. Their cosine is a feature, which a title without words lacks.
+    The cosine of the titles is a feature too, which a title without words lacks.
     """
 
-    def __init__(self, features: pd.DataFrame, weights: Mapping[str, float], titles: Sparse | None = None) -> None:
+    def __init__(self, features: pd.DataFrame, weights: Mapping[str, float], titles: Titles | None = None) -> None:
         weighted = [(float(weights.get(name, 1)), features[name]) for name in sorted(features.columns)]
         weighted = [(weight, values) for weight, values in weighted if weight > 0]
         self._numeric = [(weight, values.hasnans) for weight, values in weighted if values.dtype.kind == "f"]
         gaps = [(weight, values.isna().to_numpy()) for weight, values in weighted]
-        self._titles = None
-        if titles is not None and titles.nnz and (title_weight := weights.get(TITLE, TITLE_WEIGHT)):
-            self._titles = titles * np.sqrt(title_weight)  # So their dot product is the weighted cosine.
-            gaps.append((title_weight, np.diff(titles.indptr) == 0))
+        self._title_weight = float(weights.get(TITLE, TITLE_WEIGHT))
+        self._titles = titles if self._title_weight else None
+        if self._titles:
+            gaps.append((self._title_weight, self._titles.wordless))
         self._always_known = sum(weight for weight, missing in gaps if not missing.any())
         self._left, self._right = (_encode(weighted, gaps, len(features), side) for side in (0, 1))
 
     def between(self, left: Array, right: Array) -> Array:
         """G for pairs of products."""
-        total = np.zeros(left.shape) if self._titles is None else dots(self._titles, left, right)
+        total = self._title_weight * self._titles.cosines(left, right) if self._titles else np.zeros(left.shape)
         return self._compare(self._left.take(left, np.float64), self._right.take(right, np.float64), total).clip(max=1)
 
     def nearest(self, products: Array, among: Array, starts: Array, n: int) -> tuple[Array, Array]:
@@ -64,14 +64,14 @@ class Gower:
         n = min(n, len(starts))
         groups, similarity = np.empty((len(products), n), np.int32), np.empty((len(products), n), np.float32)
         right, step = self._right.take(among[None, :], np.float32), _BLOCK // max(len(among), 1) + 1
-        their_titles = None if self._titles is None else self._titles[among].T.tocsr().astype(np.float32)
+        if self._titles:
+            ours = (self._title_weight * self._titles.vectors[products]).astype(np.float32)
+            theirs = self._titles.vectors[among].T.tocsr().astype(np.float32)
         for first in range(0, len(products) if n else 0, step):
             rows = slice(first, first + step)
-            if self._titles is None:
-                total = np.zeros((len(products[rows]), len(among)), np.float32)
-            else:
-                total = (self._titles[products[rows]].astype(np.float32) @ their_titles).toarray()
-            block = self._compare(self._left.take(products[rows, None], np.float32), right, total)
+            left = products[rows, None]
+            total = (ours[rows] @ theirs).toarray() if self._titles else np.zeros((len(left), len(among)), np.float32)
+            block = self._compare(self._left.take(left, np.float32), right, total)
             if len(starts) < len(among):
                 block = np.maximum.reduceat(block, starts, axis=1)
             groups[rows], similarity[rows] = _largest(block, n)

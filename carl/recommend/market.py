@@ -10,7 +10,7 @@ import pandas as pd
 from carl.core.frames import Catalogue, Sales
 from carl.learning.arrays import Array
 from carl.recommend.likeness import Likeness
-from carl.recommend.words import Sparse, Terms, tf_idf, words
+from carl.recommend.words import Terms, Titles, words
 
 YEAR = timedelta(days=365)
 JUST_LAUNCHED = timedelta(days=28)
@@ -63,9 +63,8 @@ class Market:
         return words(self.catalogue.products["title"])
 
     @cached_property
-    def titles(self) -> Sparse:
-        """Each product's title as a TF-IDF vector."""
-        return tf_idf(self.title_words, len(self.catalogue.products))
+    def titles(self) -> Titles:
+        return Titles(self.title_words, len(self.catalogue.products))
 
     @cached_property
     def likeness(self) -> Likeness:

@@ -20,7 +20,7 @@ from carl.recommend.candidates import CandidateIndex
 from carl.recommend.market import Market
 from carl.recommend.saleability import SaleabilityModel, saleability
 from carl.recommend.signals import TOPICS, Signals
-from carl.recommend.words import Sparse, dots
+from carl.recommend.words import Titles
 from carl.settings.recommend import RecommendSettings
 
 HORIZON = timedelta(days=28)
@@ -30,10 +30,11 @@ WINDOW = PERIODS * HORIZON
 _MOST_BUYERS = 700  # In a period.
 _FEWEST_BUYERS = 50  # In all periods together.
 _REDUNDANCY = 0.5  # A product loses this share of its score to one above it that has the same title.
-_ROUNDS, _BINS = 100, 32
+_ROUNDS, _QUICK_ROUNDS = 100, 40
+_TOTAL_RATE = 10  # Rounds × learning rate.
+_BINS, _ROWS_FOR_BINS = 32, 20_000
 _PARAMETERS = {
     "objective": "binary:logistic",
-    "learning_rate": 0.1,
     "max_depth": 5,
     "min_child_weight": 10,
     "reg_lambda": 30,
@@ -86,7 +87,7 @@ class Ranker:
         return found.assign(score=scores).iloc[best(customer, scores, top)], signals
 
 
-def varied(customer: Array, scores: Array, titles: Sparse, product: Array) -> Array:
+def varied(customer: Array, scores: Array, titles: Titles, product: Array) -> Array:
     """The scores, lowered by the likeness of each title to those in the places above it.
 
     Like products are bought or passed over together, so a second one adds less to the chance of a hit.
@@ -96,7 +97,7 @@ def varied(customer: Array, scores: Array, titles: Sparse, product: Array) -> Ar
         placed = waiting[best(customer[waiting], scores[waiting], 1)]
         waiting = np.setdiff1d(waiting, placed, assume_unique=True)
         above = placed[customer[placed].searchsorted(customer[waiting])]
-        scores[waiting] *= 1 - _REDUNDANCY * dots(titles, product[waiting], product[above])
+        scores[waiting] *= 1 - _REDUNDANCY * titles.cosines(product[waiting], product[above])
     return scores
 
 
@@ -117,7 +118,7 @@ class RankerLearner:
         return self.settings.model_dump(include={"success_share", "weights"})
 
     def train(self, data: RankerData, current: StoredModel | None) -> Trained | None:
-        """A second model, fitted without the last period, gives the score."""
+        """A quicker model, fitted without the last period, gives the score."""
         market, day = data.market, data.market.day
         built = (training_period(market, start, *data[1:], self.settings) for start in period_starts(day))
         periods = [one for one in built if one]
@@ -125,7 +126,7 @@ class RankerLearner:
         if trees is None:
             return None
         last, score, rival_score = periods[-1], None, None
-        if earlier := fit(periods[:-1]):
+        if earlier := fit(periods[:-1], _QUICK_ROUNDS):
             score = last.hits(earlier) / last.buyers
             # Among few buyers, a tenth fewer hits is mere chance.
             if current and current.as_of <= last.day and last.buyers >= _MOST_BUYERS / 3:
@@ -190,11 +191,13 @@ def next_choices(index: CandidateIndex, everyone: Baskets, purchases: Purchases,
     return everyone.take(chosen), wanted
 
 
-def fit(periods: Sequence[TrainingPeriod]) -> Trees | None:
+def fit(periods: Sequence[TrainingPeriod], rounds: int = _ROUNDS) -> Trees | None:
     if sum(one.buyers for one in periods) < _FEWEST_BUYERS:
         return None
     progress.step("Training the ranker")
     signals, bought = np.vstack([one.signals for one in periods]), np.concatenate([one.bought for one in periods])
     weights = np.concatenate([one.weights for one in periods])
-    rows = xgboost.QuantileDMatrix(signals, bought, weight=weights, max_bin=_BINS)
-    return Trees.fit(rows, list(TOPICS), _ROUNDS, _PARAMETERS)
+    # Finding the bins' edges on all rows would take nearly as long as the training.
+    edges = xgboost.QuantileDMatrix(signals[:: 1 + len(signals) // _ROWS_FOR_BINS], max_bin=_BINS)
+    rows = xgboost.QuantileDMatrix(signals, bought, weight=weights, max_bin=_BINS, ref=edges)
+    return Trees.fit(rows, list(TOPICS), rounds, _PARAMETERS | {"learning_rate": _TOTAL_RATE / rounds})

@@ -22,11 +22,11 @@ _SHORTLIST = {"peers": 26, "neighbours": 5, "words": 8, "blend": 14, "s": 8}
 _UNSOLD_SHORTLIST = {"words": 6, "blend": 6}  # Peers and s cannot speak for a product that has never sold.
 _TINY = 1e-9
 
-_PEERS, _WORDS = "customers with like tastes chose it lately", "its title and features match what they bought"
+_PEERS = "customers with like tastes chose it lately"
 _PASSED_OVER = "how much they have bought since its launch"
 _PERSONAL = {
     **dict.fromkeys(["peers by product", "peers by word", "peers this season", "neighbours"], _PEERS),
-    **dict.fromkeys(["words", "latest words"], _WORDS),
+    "words": "its title and features match what they bought",
     "peers": _PEERS,
     **dict.fromkeys(["G", "mean_G", "close_G", "blend"], "it is like what they bought"),
 }
@@ -60,7 +60,7 @@ class Signals:
         freshness = tastes.fading(chose_ago[peers.customer_ids.get_indexer(choosers.customer_ids)], _TREND)
         choices, all_choices = self._choices(choosers, _TREND), self._choices(peers, _TREND)
         words, in_products = tastes.words(market), tastes.taste(market, _TASTE)
-        in_words, mood_in_words = tastes.taste(market, _TASTE, words), tastes.taste(market, _MOOD, words)
+        in_words = tastes.taste(market, _TASTE, words)
         new_words = words[index.families].T.tocsr()
         self._tables: dict[str, Callable[[Baskets], Array]] = {
             "peers by product": tastes.Regression(in_products, choosers, choices, freshness),
@@ -70,7 +70,6 @@ class Signals:
             ),
             "neighbours": tastes.Neighbourhood(tastes.taste(market, _MOOD), peers, all_choices),
             "words": lambda baskets: (in_words(baskets) @ new_words).toarray(),
-            "latest words": lambda baskets: (mood_in_words(baskets) @ new_words).toarray(),
         }
         self._unsold = ~market.has_sold[index.families]
         self._prices = np.log1p(market.catalogue.products["price"].clip(lower=0).to_numpy())

@@ -86,7 +86,7 @@ class Regression:
         )
         kernel = self._peers.cosines(peers)
         kernel[np.diag_indices_from(kernel)] += _RIDGE / weights
-        self._inverse = linalg.inv(kernel)
+        self._inverse = _inverse(kernel)
 
     def __call__(self, baskets: Baskets) -> Array:
         weights = self._peers.cosines(baskets) @ self._inverse
@@ -95,3 +95,11 @@ class Regression:
         rows, own = np.flatnonzero(as_peer >= 0), as_peer[as_peer >= 0]
         weights[rows] -= self._inverse[own] * (weights[rows, own] / self._inverse[own, own])[:, None]
         return np.asarray(weights @ self._choices)
+
+
+def _inverse(matrix: Array) -> Array:
+    """Of a positive definite matrix, by Cholesky, which takes half the work. LAPACK fills only one triangle."""
+    if not len(matrix):
+        return matrix
+    upper, _ = linalg.lapack.spotri(linalg.cholesky(matrix))
+    return np.asarray(upper + np.triu(upper, 1).T)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from carl.learning.arrays import Array
+from carl.learning.arrays import Array, spread
 
 Sparse: TypeAlias = Any
 Terms: TypeAlias = pd.DataFrame
@@ -50,9 +50,25 @@ def unit(vectors: Sparse) -> Sparse:
     return scaled
 
 
-def dots(vectors: Sparse, left: Array, right: Array) -> Array:
-    """The dot products of pairs of rows."""
-    return np.asarray(vectors[left].multiply(vectors[right]).sum(axis=1))
+class Titles:
+    """The titles' TF-IDF vectors, a row for each product."""
+
+    def __init__(self, terms: Terms, count: int) -> None:
+        self.vectors = tf_idf(terms, count)
+        # Most pairs share no word. A 64-bit mask of each title's words rules most of those out at once.
+        self._masks = np.zeros(count, np.int64)
+        rows, _ = spread(np.diff(self.vectors.indptr))
+        np.bitwise_or.at(self._masks, rows, 1 << (self.vectors.indices.astype(np.int64) % 64))
+
+    @property
+    def wordless(self) -> Array:
+        return np.asarray(self._masks == 0)
+
+    def cosines(self, left: Array, right: Array) -> Array:
+        """For pairs of products."""
+        found, near = np.zeros(len(left)), np.flatnonzero(self._masks[left] & self._masks[right])
+        found[near] = self.vectors[left[near]].multiply(self.vectors[right[near]]).sum(axis=1)
+        return found
 
 
 def _terms(token: str) -> list[str]:

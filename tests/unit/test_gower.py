@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from carl.recommend.gower import Gower
-from carl.recommend.words import tf_idf, words
+from carl.recommend.words import Titles, words
 
 CUPS = pd.DataFrame(
     {
@@ -54,7 +54,7 @@ def test_the_range_may_be_empty_negative_or_far_from_zero(values, expected):
 
 def test_the_titles_cosine_is_one_more_feature_of_weight_4():
     titles = pd.Series(["Gold cup", "Star cup", "Medal", "3"])
-    vectors, pairs = tf_idf(words(titles), 4), (np.array([0, 0, 1]), np.array([1, 2, 3]))
+    vectors, pairs = Titles(words(titles), 4), (np.array([0, 0, 1]), np.array([1, 2, 3]))
     rare, shared = 1 + np.log(5 / 2), 1 + np.log(5 / 3)
     cosine = shared**2 / (rare**2 + shared**2)
 
@@ -67,7 +67,7 @@ def test_the_titles_cosine_is_one_more_feature_of_weight_4():
 def test_the_nearest_by_title_are_those_of_a_full_sort():
     rng, count = np.random.default_rng(0), 500
     titles = pd.Series([" ".join(f"w{word}" for word in rng.integers(60, size=rng.integers(5))) for _ in range(count)])
-    gower = Gower(pd.DataFrame({"x": rng.random(count)}), {}, tf_idf(words(titles), count))
+    gower = Gower(pd.DataFrame({"x": rng.random(count)}), {}, Titles(words(titles), count))
     everything = np.arange(count)
 
     _, similarity = gower.nearest(everything, everything, everything, 5)
