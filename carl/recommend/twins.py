@@ -43,7 +43,7 @@ def _by_phrase(named: Terms, kinds: pd.Series) -> Terms:
     # A product without a category counts as of the phrase's commonest.
     kind = named["row"].map(kinds).astype("str")
     commonest = pd.DataFrame({"phrase": phrase, "kind": kind}).value_counts().reset_index().drop_duplicates("phrase")
-    kind = kind.fillna(phrase.map(commonest.set_index("phrase")["kind"])).fillna("")
+    kind = kind.fillna(phrase.map(commonest.set_index("phrase")["kind"]).astype("str")).fillna("")
     return named[["row", "family"]].assign(term=phrase + " in " + kind, weight=weight)
 
 

@@ -119,5 +119,10 @@ def test_what_the_shop_calls_most_products_makes_no_twins():
     assert twins(*(f"Origin{number} Coffee Beans" for number in range(15))) == list(range(15))
 
 
+def test_a_shop_without_categories_or_words_has_groups():
+    assert twin_groups(market({"a": {"title": "Tin mug"}, "b": {"title": "Tin mugs"}}).catalogue).tolist() == [0, 0]
+    assert twin_groups(market({"a": {"title": "1"}, "b": {"title": "2"}}).catalogue).tolist() == [0, 1]
+
+
 def test_an_empty_catalogue_has_no_groups():
     assert twin_groups(market({"coming": {"launched_on": DAY}}).on(ago(1)).catalogue).empty
