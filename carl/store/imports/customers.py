@@ -26,6 +26,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import JSONB
 
+from carl.store import forecasts
 from carl.store.database import insert, is_postgres
 from carl.store.imports import sources
 from carl.store.imports.sources import LONG_AGO, Origin
@@ -118,6 +119,7 @@ class Listed:
         )
         unlisted = ~exists().where(customers.c.customer_id == owners.c.address)
         by_address = order_lines.c.customer_id == owners.c.address
+        forecasts.drop(self._db, select(owners.c.id))
         return run(self._db, update(order_lines).where(by_address, unlisted).values(customer_id=owners.c.id))
 
     def _values(self) -> dict[str, Any]:

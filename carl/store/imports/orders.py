@@ -30,6 +30,7 @@ from sqlalchemy import (
     update,
 )
 
+from carl.store import forecasts
 from carl.store.database import insert
 from carl.store.imports import sources
 from carl.store.imports.staging import RowCounts, indexed_afterwards, run, scratch, staged, update_statistics
@@ -59,6 +60,8 @@ def merge(
             offered = _offered(new, known).subquery()
             compared = [name for name in _VALUES if name not in ("unit_price", "currency") or name in given]
             with scratch(db, "kept", _kept(offered, held, compared, whole), *_PAIR) as kept:
+                for lines in (held, offered):
+                    forecasts.drop(db, select(lines.c.customer_id).where(~_among(lines, kept.c)))
                 removed = run(db, _remove(held, kept))
                 with indexed_afterwards(db, order_lines, new):
                     added = run(db, _add(offered, kept))

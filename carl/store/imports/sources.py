@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from enum import StrEnum, auto
 from typing import Any
 
-from sqlalchemy import Connection, Row, case, literal
+from sqlalchemy import Connection, Row, case, literal, select
 
 from carl.store.database import insert
 from carl.store.queries import rows
@@ -95,3 +95,8 @@ def refresh(db: Connection, kind: str, dated_at: datetime, *, fresh: bool, chang
 
 def refreshed(db: Connection) -> dict[str, datetime]:
     return {row.kind: row.refreshed_at for row in rows(db, "imports.list-refreshes")}
+
+
+def version(db: Connection, kind: str) -> int:
+    """It rises whenever rows of this kind change."""
+    return db.scalar(select(refreshes.c.version).where(refreshes.c.kind == kind)) or 0
