@@ -1,6 +1,6 @@
 """Who may be mailed."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 
 import pandas as pd
@@ -11,9 +11,11 @@ from carl.store.frames import frame
 from carl.store.queries import rows
 
 
-def addresses(db: Connection) -> pd.DataFrame:
-    """customer_id, address: the whole customer list, sorted."""
-    return frame(db, "recipients.list-addresses")
+def addresses(db: Connection, customer_ids: Collection[str] | None = None) -> pd.DataFrame:
+    """customer_id, address, sorted: these customers, or the whole list."""
+    if customer_ids is None:
+        return frame(db, "recipients.list-addresses")
+    return frame(db, "recipients.list-addresses-of", customer_ids=customer_ids)
 
 
 def with_same_address(db: Connection, customer_ids: Sequence[str], day: date) -> pd.DataFrame:

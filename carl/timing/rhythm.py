@@ -111,10 +111,14 @@ class Rhythms:
         """How many days after the start of an occasion an order of this customer still belongs to it."""
         longer = self._gap_quantile(np.arange(len(self.day)), _LONGER_GAP)[1]
         # An order and its top-up have no longer gap yet, except for the silence since.
-        only_burst = self.day[self.last] - self.day[self.first] <= _FORTNIGHT
-        longer = np.where(only_burst, self.today - self.day[self.last], longer)
+        longer = np.where(self._span <= _FORTNIGHT, self.today - self.day[self.last], longer)
         reach: Array = np.maximum(self.least_reach, np.minimum(longer, YEAR) * _SMALL_PART).astype(int)
         return reach
+
+    @cached_property
+    def settled(self) -> Array:
+        """Whether the occasions stay as they are while the silence grows, and the reach with it."""
+        return np.asarray((self._span > _FORTNIGHT) | (self._span <= self.reach))
 
     @cached_property
     def occasions(self) -> Array:
@@ -149,6 +153,10 @@ class Rhythms:
     def order_gap(self) -> Array:
         """The median gap between order days, missing with only one."""
         return np.asarray(np.mean(self._gap_quantile(np.arange(len(self.day)), 0.5), axis=0))
+
+    @cached_property
+    def _span(self) -> Array:
+        return np.asarray(self.day[self.last] - self.day[self.first])
 
     @cached_property
     def _timeline(self) -> Array:

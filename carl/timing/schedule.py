@@ -15,6 +15,7 @@ from carl.timing.strategy import Limits, Strategy
 ANNIVERSARY_PAUSE = 180
 ANNIVERSARIES = ("first anniversary", "second anniversary")
 MAILED = "already mailed"
+KEPT_DAYS = 28  # The longest that a forecast is kept.
 _LOYAL_OCCASIONS = 3
 # The numbers in the cycle names of the first, second and third try. Stored mails use 1 and 2 for the anniversaries.
 _TRY_NUMBERS = np.array([0, 3, 4])
@@ -72,11 +73,17 @@ class Schedule:
     calendar: SendingDays
 
     def next_tries(self, rhythms: Rhythms, mails: pd.DataFrame) -> pd.DataFrame:
-        """last_order_on, expected_on, send_on, cycle and basis, by customer_id."""
+        """last_order_on, expected_on, send_on, cycle, basis and expires_on, by customer_id.
+
+        Before expires_on, nothing is due and only a new order or mail changes the forecast.
+        """
         limits, last_order = self.limits(rhythms, mails), rhythms.day[rhythms.last]
         expected, anniversary = next_days(rhythms, self.strategy, limits)
+        due = np.fmin(expected - self.timing.lead_days, day_numbers(pd.Series(self._send_on(expected))))
         next_is_due = expected - self.timing.lead_days <= rhythms.today
         still_expected = (limits.mailed > last_order) & (limits.promised >= rhythms.today) & ~next_is_due
+        changes = np.fmin(due, np.where(still_expected, limits.promised + 1, np.nan))
+        expires = np.where(rhythms.settled, np.fmin(changes, rhythms.today + KEPT_DAYS), rhythms.today)
         expected = np.where(still_expected, limits.promised, expected)
         number = np.where(anniversary, anniversary, _TRY_NUMBERS.take(limits.tries, mode="clip"))
         occasion = pd.Series(pd.DatetimeIndex(dates(rhythms.last_occasion)).strftime("%Y-%m-%d"), rhythms.customers)
@@ -86,6 +93,7 @@ class Schedule:
             "send_on": self._send_on(expected),
             "cycle": (occasion + "/" + number.astype(str)).mask(still_expected, _latest(rhythms, mails)["cycle"]),
             "basis": np.where(still_expected, MAILED, np.array([self.strategy.basis, *ANNIVERSARIES])[anniversary]),
+            "expires_on": dates(expires),
         }
         found = pd.DataFrame(tries, rhythms.customers).astype({"cycle": "str", "basis": "str"})
         found.loc[np.isnan(expected), ["cycle", "basis"]] = None

@@ -18,6 +18,9 @@ FROM customers c;
 -- name: list-addresses
 SELECT customer_id, address FROM customers ORDER BY customer_id;
 
+-- name: list-addresses-of
+SELECT customer_id, address FROM customers WHERE customer_id IN :customer_ids ORDER BY customer_id;
+
 -- name: list-recipients
 -- These customers, and any others who share their addresses.
 SELECT customer_id, address, barred, address_mailed_on FROM ({recipients}) r

@@ -10,6 +10,7 @@ from carl import settings
 from carl.core.addresses import address_key
 from carl.store.database import insert
 from carl.store.tables import shop
+from carl.store.tables.models import forecasts
 from tests.support.services import CARL
 
 
@@ -68,6 +69,8 @@ def add_orders(workspace, *lines):
         return row | (more or {})
 
     _add(workspace, "orders", shop.order_lines, _numbered([line(*parts) for parts in lines], "order_id", "product_id"))
+    with workspace.writing() as db:
+        db.execute(forecasts.delete().where(forecasts.c.customer_id.in_([parts[0] for parts in lines])))
 
 
 def add_events(workspace, *events):

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from carl.settings.timing import TimingSettings
+from carl.plan.calendar import SendingDays
+from carl.settings.timing import CalendarSettings, TimingSettings
 from carl.timing import learned
 from carl.timing.rhythm import Rhythms, day_number
-from carl.timing.schedule import next_days
+from carl.timing.schedule import Schedule, next_days
 from carl.timing.strategy import Limits
 from carl.timing.weeks import Calendar, describe
 
@@ -120,3 +121,18 @@ def test_a_week_is_described_without_later_orders():
 @pytest.mark.parametrize("days", [[-300], [-60, -30]])
 def test_too_little_history_gives_no_model(days):
     assert learned.fit(Rhythms.of(orders({f"c{number}": days for number in range(100)}), TODAY)) is None
+
+
+def test_a_forecast_holds_until_it_expires(strategy):
+    rng, schedule = np.random.default_rng(1), Schedule(strategy, TIMING, SendingDays(CalendarSettings()))
+    days = {f"c{n}": -np.cumsum(1 + rng.geometric(1 / rng.choice([5, 30, 200]), 1 + n % 6)) for n in range(300)}
+    known = Rhythms.of(orders(days), TODAY)
+    sent = pd.DataFrame({"customer_id": known.customers[::2], "cycle": "some"})
+    sent["mailed_on"] = pd.Timestamp(TODAY) - pd.to_timedelta(rng.integers(1, 50, len(sent)), "D")
+    sent["expected_on"] = sent["mailed_on"] + pd.Timedelta(days=14)
+    made = schedule.next_tries(known, sent)
+    for waited in (1, 6, 13, 27):
+        holds = made["expires_on"] > pd.Timestamp(TODAY) + pd.Timedelta(days=waited)
+        again = schedule.next_tries(known.on(known.today + waited), sent)
+        assert holds.sum() > 50
+        pd.testing.assert_frame_equal(*(one[holds].drop(columns="expires_on") for one in (again, made)))

@@ -195,3 +195,20 @@ def test_the_replay_counts_mails_timely_mails_and_reorders():
     # The regular's order of 26 December has its mail after 4 December, when outcomes are no longer known.
     assert spell(shop.day.max()) == "2024-12-26"
     assert counts.to_numpy().tolist() == [[1, 0, 0], [4, 4, 4], [0, 0, 1]]
+
+
+@given(
+    ages=st.lists(st.integers(1, 40) | st.integers(1, 800), min_size=1, max_size=6),
+    mailed=st.lists(st.integers(1, 60), max_size=2, unique=True),
+    lead=st.sampled_from([7, 14, 30]),
+    weekdays=st.sampled_from([{}, {"weekdays": ["tue"]}]),
+    share=st.floats(0, 0.999),
+)
+def test_a_forecast_holds_until_it_expires(ages, mailed, lead, weekdays, share):
+    today, timing = date(2026, 1, 1), schedule(90, weekdays, lead_days=lead)
+    days = sorted({today - timedelta(age) for age in ages})
+    sent = mails(*((today - timedelta(age), today - timedelta(age - lead), str(age)) for age in mailed))
+    made = timing.next_tries(rhythms(str(today), club=days), sent)
+    later = today + timedelta(int(share * max((made["expires_on"].iloc[0].date() - today).days, 0)))
+    again = timing.next_tries(rhythms(str(later), club=days), sent)
+    pd.testing.assert_frame_equal(again.drop(columns="expires_on"), made.drop(columns="expires_on"))

@@ -33,7 +33,8 @@ def plan(workspace: Workspace, as_of: date | None = None, scope: Scope = EVERYON
     if scope.shards == 1:
         clear_rehearsal(workspace)
     planner = Planner(workspace, day)
-    due = find_due(planner, customers_in(workspace, scope), scope)
+    planner.forecaster.drop_stale()
+    due = find_due(planner, maybe_due(planner, scope), scope, keep_forecasts=True)
     counts, last_day = Counter[str](), day
     for block in assign(planner, due, scope.limit):
         with workspace.writing(lock="plan") as db:
@@ -68,25 +69,35 @@ def outlook(workspace: Workspace, day: date) -> Iterator[pd.DataFrame]:
 
 def customers_in(workspace: Workspace, scope: Scope) -> list[str]:
     with workspace.reading() as db:
-        listed = recipients.addresses(db)
+        return _within(scope, recipients.addresses(db, scope.customers))
+
+
+def maybe_due(planner: Planner, scope: Scope) -> list[str]:
+    """The scope's customers, but for those whom a kept forecast shows not to be due."""
     if scope.customers is not None:
-        listed = listed[listed["customer_id"].isin(scope.customers)]
-        if strangers := sorted(set(scope.customers) - set(listed["customer_id"])):
-            raise CarlError(f"There is no customer {strangers[0]!r} on the customer list.")
+        return customers_in(planner.workspace, scope)
+    return _within(scope, planner.forecaster.unforecast())
+
+
+def _within(scope: Scope, listed: pd.DataFrame) -> list[str]:
+    if scope.customers and (strangers := sorted(set(scope.customers) - set(listed["customer_id"]))):
+        raise CarlError(f"There is no customer {strangers[0]!r} on the customer list.")
     if scope.shards > 1:
         listed = listed.loc[[scope.holds(address) for address in listed["address"].fillna("").tolist()]]
     return listed["customer_id"].tolist()
 
 
-def find_due(planner: Planner, customer_ids: list[str], scope: Scope) -> pd.DataFrame:
+def find_due(planner: Planner, customer_ids: list[str], scope: Scope, keep_forecasts: bool = False) -> pd.DataFrame:
     """The facts of those who may get a mail, most pressing first, found before any product is chosen.
 
     `asked` is false for those who only share an address with these customers. `send_on` is the day on which it may go.
     """
-    blocks = (planner.decisions(facts, choose_products=False) for facts, _ in _facts(planner, customer_ids))
-    due = (
-        block[block["reason"].isin([*_ASSIGNED, Reason.SHARED_ADDRESS]) & ~block["address_busy"]] for block in blocks
-    )
+    due = []
+    for facts, _ in _facts(planner, customer_ids):
+        if keep_forecasts:
+            planner.forecaster.keep(facts)
+        block = planner.decisions(facts, choose_products=False)
+        due.append(block[block["reason"].isin([*_ASSIGNED, Reason.SHARED_ADDRESS]) & ~block["address_busy"]])
     found = most_pressing_first(pd.concat(due, ignore_index=True).drop_duplicates("customer_id"))
     # Whoever rehearses, names customers or sets a limit wants those mails now.
     at_once = scope.rehearse or scope.customers is not None or scope.limit is not None

@@ -15,7 +15,7 @@ from carl.core.delivery import QueuedMail
 from carl.core.reasons import Reason
 from carl.core.records import Arm, Item, Mail, Product
 from carl.jobs.campaign import daily
-from carl.jobs.campaign.plan import assign, customers_in, find_due
+from carl.jobs.campaign.plan import assign, customers_in, find_due, maybe_due
 from carl.jobs.campaign.planner import Assumed, Planner
 from carl.jobs.campaign.rules import warn_of_unmatched
 from carl.jobs.campaign.scope import Scope
@@ -63,7 +63,7 @@ def play(workspace: Workspace, days: int, customer_ids: Collection[str] | None) 
     """Mails that wait for approval, for data or for `carl resume` count as released in time."""
     today, scope = workspace.today(), Scope(customers=customer_ids)
     open_days = SendingDays(workspace.settings.calendar).between(today, today + timedelta(days))
-    candidates, pending = _candidates(workspace, customers_in(workspace, scope), open_days), _queued(workspace)
+    candidates, pending = _candidates(workspace, scope, open_days), _queued(workspace)
     shown: dict[str, list[list[Item]]] = {}
     for day in open_days:
         planner = Planner(workspace, day, Assumed(pending, shown))
@@ -78,12 +78,16 @@ def play(workspace: Workspace, days: int, customer_ids: Collection[str] | None) 
                 yield mail
 
 
-def _candidates(workspace: Workspace, customer_ids: list[str], days: list[date]) -> list[str]:
+def _candidates(workspace: Workspace, scope: Scope, days: list[date]) -> list[str]:
     """Those who can fall due on these days, so that the days between need not forecast everybody."""
+    if not days:
+        return customers_in(workspace, scope)
+    ends = [Planner(workspace, day) for day in (days[0], days[-1])]
+    customer_ids = sorted({one for planner in ends for one in maybe_due(planner, scope)})
     if len(days) <= 2:
         return customer_ids
     found = set[str]()
-    for planner in (Planner(workspace, day) for day in (days[0], days[-1])):
+    for planner in ends:
         for facts in map(planner.facts, history.blocks(customer_ids)):
             found.update(facts["customer_id"][facts["send_on"] <= pd.Timestamp(days[-1]) + _MARGIN].tolist())
     return [one for one in customer_ids if one in found]

@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
+from hashlib import sha256
 
 import pandas as pd
 
@@ -14,11 +15,14 @@ from carl.jobs.workspace import Workspace
 from carl.learning.sampling import stable_sample
 from carl.plan.calendar import SendingDays
 from carl.store import behaviour, history, models, planning
+from carl.store import forecasts as stored
+from carl.store.imports import sources
+from carl.store.imports.staging import LOCK as IMPORT_LOCK
 from carl.timing.explain import explain
 from carl.timing.learned import LearnedTiming
 from carl.timing.learner import TimingData, TimingLearner
 from carl.timing.rhythm import Rhythms, shop_period
-from carl.timing.schedule import ByPeriod, Schedule
+from carl.timing.schedule import KEPT_DAYS, ByPeriod, Schedule
 from carl.timing.strategy import Strategy
 
 log = logging.getLogger(__name__)
@@ -32,17 +36,39 @@ class Forecaster:
         learner = TimingLearner(settings)
         with workspace.reading() as db:
             self.model = models.current(db, learner, day) if settings.strategy != "period" else None
+            self._orders_version = sources.version(db, "orders")
         self.strategy: Strategy
         if self.model and (settings.strategy == "learned" or self.model.metrics["better than by period"]):
             self.strategy = LearnedTiming(learner.load(self.model), settings.floor)
         else:
             self.strategy = ByPeriod(shop_period(repeat_buyers(workspace, day)))
         self._schedule = Schedule(self.strategy, settings, SendingDays(workspace.settings.calendar))
+        learned = self.model.payload if self.model and isinstance(self.strategy, LearnedTiming) else self.strategy
+        self._method = sha256(repr((learned, settings, workspace.settings.calendar)).encode()).hexdigest()[:12]
 
     def forecast(self, customer_ids: list[str], mails: pd.DataFrame, day: date | None = None) -> pd.DataFrame:
         """Each customer's next try after these mails. With `day`, as it stood on that morning."""
-        tries = self._schedule.next_tries(_rhythms(self.workspace, customer_ids, day or self.day), mails)
-        return tries.reindex(pd.Index(customer_ids, dtype="str", name="customer_id")).reset_index()
+        day, asked = day or self.day, pd.Index(customer_ids, dtype="str", name="customer_id")
+        with self.workspace.reading() as db:
+            kept = stored.of(db, customer_ids, self._method, day).set_index("customer_id")
+        made = self._schedule.next_tries(_rhythms(self.workspace, asked.difference(kept.index).tolist(), day), mails)
+        never_ordered = {"expires_on": pd.Timestamp(day + timedelta(KEPT_DAYS))}
+        return pd.concat([made, kept]).reindex(asked).fillna(never_ordered).reset_index()
+
+    def unforecast(self) -> pd.DataFrame:
+        """customer_id, address: the listed customers, but for those whom a kept forecast shows not to be due."""
+        with self.workspace.reading() as db:
+            return stored.unforecast(db, self._method, self.day)
+
+    def drop_stale(self) -> None:
+        with self.workspace.writing(IMPORT_LOCK) as db:
+            stored.drop_stale(db, self._method, self.day)
+
+    def keep(self, made: pd.DataFrame) -> None:
+        """Store these forecasts for later days, unless an import has changed any orders meanwhile."""
+        with self.workspace.writing(IMPORT_LOCK) as db:
+            if sources.version(db, "orders") == self._orders_version:
+                stored.keep(db, made, self._method, self.day)
 
     def mailed(self, customer_ids: list[str]) -> pd.DataFrame:
         with self.workspace.reading() as db:
@@ -74,7 +100,9 @@ def forecasts(workspace: Workspace, as_of: date | None = None) -> Iterator[pd.Da
     with workspace.reading() as db:
         blocks = history.blocks(history.customer_ids(db, day))
     return (
-        forecaster.forecast(block, forecaster.mailed(block)).assign(mailable=mailable(workspace, block))
+        forecaster.forecast(block, forecaster.mailed(block))
+        .drop(columns="expires_on")
+        .assign(mailable=mailable(workspace, block))
         for block in blocks
     )
 
