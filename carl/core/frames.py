@@ -15,7 +15,7 @@ OrderDays: TypeAlias = pd.DataFrame
 
 Sales: TypeAlias = pd.DataFrame
 """product_id (categorical), day, orders, buyers (orders by known customers), turnover: a product's purchases in a
-day, guests included, sorted by day.
+day, guests included, sorted by day. Where asked for, first_buyers counts those who had not bought it before.
 """
 
 Events: TypeAlias = pd.DataFrame

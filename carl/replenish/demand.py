@@ -1,5 +1,6 @@
 """What many customers' purchases say about each product: its repeat rate, its trend and its season."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +21,7 @@ class Demand:
     """Figures by position in the catalogue. Variants of one parent share theirs."""
 
     def __init__(self, lines: Lines) -> None:
-        self._lines, self._order_ages = lines, lines.orders[1]
+        self._lines, self._order_ages, self._family_of = lines, lines.orders[1], lines.family_of
         self._family, self._families = lines.family_of[lines.product], lines.family_of.max(initial=-1) + 1
 
     @cached_property
@@ -35,10 +36,10 @@ class Demand:
         repeats = orders * (lines.last - lines.first) / later.clip(min=1)
         rate = shrink(repeats.sum(), orders.sum(), np.array(_UNKNOWN_RATE))
         category_of = pd.factorize(lines.catalogue.products["category"], use_na_sentinel=False)[0]
-        for group_of in (category_of, self._lines.family_of):
+        for group_of in (category_of, self._family_of):
             group = group_of[lines.product[lines.first]]
-            totals = (np.bincount(group, amounts, len(group_of))[group_of] for amounts in (repeats, orders))
-            rate = shrink(next(totals), next(totals), rate)
+            group_repeats, group_orders = (np.bincount(group, counts, len(group_of)) for counts in (repeats, orders))
+            rate = shrink(group_repeats[group_of], group_orders[group_of], rate)
         return rate
 
     @cached_property
@@ -49,7 +50,7 @@ class Demand:
         found = {
             "repeat rate": self.repeat_rate,
             "price": lines.catalogue.products["price"].to_numpy(float),
-            "usual quantity": np.exp(quantity)[self._lines.family_of],
+            "usual quantity": np.exp(quantity)[self._family_of],
             "share of the week's orders": self._share(0, 7),
             "share of the month's orders": self._share(0, PERIOD),
             "trend over days": _ratio(self._fading_share(3), usual),
@@ -62,7 +63,7 @@ class Demand:
     def change_since(self, product: Array, ago: Array) -> Array:
         """These products' demand now against that of so many days ago, which tells when a season has ended."""
         shares = self._shares_by_period
-        then = shares[self._lines.family_of[product], (ago // PERIOD).clip(max=shares.shape[1] - 1)]
+        then = shares[self._family_of[product], (ago // PERIOD).clip(max=shares.shape[1] - 1)]
         return _ratio(self._share(0, PERIOD // 2)[product], then)
 
     @cached_property
@@ -75,16 +76,15 @@ class Demand:
 
     def _share(self, latest: int, earliest: int) -> Array:
         """The share of the orders between two ages in days that held each product."""
-        return self._weighted_share(
-            *((ago > latest) & (ago <= earliest) for ago in (self._lines.ago, self._order_ages))
-        )
+        return self._weighted_share(lambda ago: (ago > latest) & (ago <= earliest))
 
     def _fading_share(self, half_life: int) -> Array:
-        return self._weighted_share(*(fading(ago, half_life) for ago in (self._lines.ago, self._order_ages)))
+        return self._weighted_share(lambda ago: fading(ago, half_life))
 
-    def _weighted_share(self, lines: Array, orders: Array) -> Array:
-        sold: Array = np.bincount(self._family, lines, self._families)[self._lines.family_of]
-        return sold / (orders.sum() or np.nan)
+    def _weighted_share(self, weight: Callable[[Array], Array]) -> Array:
+        """The share of orders that held each product, where each order has a weight by its age."""
+        sold = np.bincount(self._family, weight(self._lines.ago), self._families)[self._family_of]
+        return np.asarray(sold / (weight(self._order_ages).sum() or np.nan))
 
 
 def shrink(repeats: Array, orders: Array, prior: Array) -> Array:
@@ -97,7 +97,8 @@ def shrink(repeats: Array, orders: Array, prior: Array) -> Array:
 
 
 def fading(ages: Array, half_life: float) -> Array:
-    weights: Array = np.exp2(-ages / half_life)
+    """Never zero, so that a customer whose only order is dated centuries back still has shares."""
+    weights: Array = np.exp2(-ages / half_life).clip(min=1e-30)
     return weights
 
 

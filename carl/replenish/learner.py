@@ -52,11 +52,11 @@ class LearnedChance:
     inputs: ClassVar[Sequence[str]] = tuple(INPUTS)
 
     def predict(self, rows: pd.DataFrame) -> Array:
-        return self.trees.predict(rows, _starting_odds(rows))
+        return self.trees.predict(rows, _starting_log_odds(rows))
 
     def contributions(self, rows: pd.DataFrame) -> pd.DataFrame:
         moves = self.trees.contributions(rows)
-        return moves.assign(**{ESTIMATE: moves[ESTIMATE] + _starting_odds(rows)})
+        return moves.assign(**{ESTIMATE: moves[ESTIMATE] + _starting_log_odds(rows)})
 
     def dump(self) -> bytes:
         return self.trees.dump()
@@ -112,7 +112,7 @@ def fit(rows: pd.DataFrame) -> LearnedChance | None:
     if len(rows) < _LEAST_EXAMPLES:
         return None
     inputs = rows[list(INPUTS)].to_numpy(np.float32)
-    matrix = xgboost.DMatrix(inputs, rows["bought"].to_numpy(), base_margin=_starting_odds(rows))
+    matrix = xgboost.DMatrix(inputs, rows["bought"].to_numpy(), base_margin=_starting_log_odds(rows))
     return LearnedChance(Trees.fit(matrix, list(INPUTS), _ROUNDS, _OPTIONS))
 
 
@@ -120,7 +120,7 @@ def _held_back(customer_ids: pd.Index) -> Array:
     return np.array([fold(name, _FOLDS) == 0 for name in customer_ids], bool)
 
 
-def _starting_odds(rows: pd.DataFrame) -> Array:
+def _starting_log_odds(rows: pd.DataFrame) -> Array:
     odds: Array = logit(StandIn().predict(rows))
     return odds
 

@@ -7,7 +7,7 @@ from carl.learning.arrays import Array
 from carl.replenish.demand import PERIOD, YEAR, Demand, fading, shrink
 from carl.replenish.lines import Lines
 
-ESTIMATE = "estimate"
+ESTIMATE = "estimate"  # The chance from counts alone: of at least one repeat among their orders in a period.
 # The model's inputs. With a 1, the chance can only rise with the input, which keeps the trees from learning noise.
 INPUTS = {
     ESTIMATE: 0,

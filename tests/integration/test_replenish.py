@@ -86,6 +86,12 @@ def test_only_a_variant_that_they_bought_and_kept_is_offered(sqlite_workspace):
     assert found == {"large": ["tea-large"], "both": ["tea-small"]}
 
 
+def test_an_order_with_a_placeholder_date_gets_a_chance_too(sqlite_workspace):
+    add_coffee_shop(sqlite_workspace, 12)
+    add_orders(sqlite_workspace, ("undated", "coffee0", "0001-01-01"))
+    assert wanted(sqlite_workspace, "undated") == {"undated": ["coffee0"]}
+
+
 def test_a_return_undoes_the_latest_purchase_before_it(workspace):
     changes = {
         "all": [1, -1],
