@@ -141,11 +141,11 @@ def main() -> None:
         today = workspace.today()
         buyers = stable_sample(behaviour.buyers(db, today)["customer_id"].tolist(), _CUSTOMERS)
         currency, _ = tables.currencies(results.currencies(db, _EVER), workspace.settings.shop.currency)
-        lines, gross = (read(db, buyers, _EVER, today, currency) for read in (results.lines, results.orders))
+        lines = results.lines(db, buyers, _EVER, today, currency)
+        gross = results.orders(db, _EVER, today, currency).dropna()
     if not buyers:
         raise SystemExit("The workspace has no orders; import some with `carl import orders FILE`.")
-    purchases = credit.net_purchases(lines).groupby(["customer_id", "order_id", "ordered_at"], as_index=False)
-    orders, end = purchases["revenue"].sum(), lines["ordered_at"].max().date() + timedelta(days=1)
+    orders, end = credit.order_totals(credit.net_purchases(lines)), lines["ordered_at"].max().date() + timedelta(days=1)
     campaigns = {name: replay(orders, gross, end, effect, arguments.share) for name, effect in EFFECTS.items()}
     unmailed = campaigns["None"]
     print(f"{len(unmailed.addresses):,} customers, {len(unmailed.mails):,} mails, until {end}")

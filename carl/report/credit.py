@@ -35,6 +35,11 @@ def net_purchases(lines: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def order_totals(purchases: pd.DataFrame) -> pd.DataFrame:
+    """customer_id, order_id, ordered_at and revenue."""
+    return purchases.groupby([*_ORDER, "ordered_at"], as_index=False)[["revenue"]].sum()
+
+
 def after_falling_due(purchases: pd.DataFrame, reach: pd.DataFrame, window: timedelta) -> pd.DataFrame:
     """The purchases in a mail's window, with its mail_id. Nothing here depends on the arm, or on sending."""
     return within(purchases, reach.assign(opens=reach["planned_on"], closes=reach["planned_on"] + window))
@@ -59,9 +64,11 @@ def within(purchases: pd.DataFrame, windows: pd.DataFrame) -> pd.DataFrame:
 
 def _latest(rows: pd.DataFrame, earlier: pd.DataFrame, time: str, same: list[str]) -> pd.DataFrame:
     """Join each row to the latest of `earlier` that is not after it."""
-    keys = dict.fromkeys(same, object)  # pandas cannot join two empty columns of Arrow strings.
-    left, right = (side.astype(keys).sort_values(time, kind="stable") for side in (rows, earlier))
-    return pd.merge_asof(left, right, on=time, by=same).astype(dict.fromkeys(same, "str"))
+    texts = [key for key in same if rows[key].dtype == "str"]  # pandas cannot join two empty columns of Arrow strings.
+    left, right = (
+        side.astype(dict.fromkeys(texts, object)).sort_values(time, kind="stable") for side in (rows, earlier)
+    )
+    return pd.merge_asof(left, right, on=time, by=same).astype(dict.fromkeys(texts, "str"))
 
 
 def totals(credited: pd.DataFrame) -> pd.DataFrame:

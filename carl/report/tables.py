@@ -43,6 +43,7 @@ class Ahead(NamedTuple):
     reasons: list[Row]  # How many customers get no mail today for each reason.
     mailable: int  # Customers who have ordered, and may be mailed.
     overdue: int  # Customers who have been due for days, and have no mail planned.
+    sample: int | None = None  # How many customers these are estimated from, if not all.
 
 
 def outcomes(mails: pd.DataFrame, clicks: pd.DataFrame, notices: pd.DataFrame, last_closed: date) -> pd.DataFrame:
@@ -96,6 +97,8 @@ def lifts(participants: pd.DataFrame, customers: int) -> list[Row]:
 
 def variant_responses(participants: pd.DataFrame, mails: pd.DataFrame, tracked: bool) -> list[Row]:
     """How many more of the variant's participants visited or unsubscribed. Both show sooner than sales do."""
+    if not participants["variant_share"].any():
+        return []
     measures = ["visitors", "unsubscribes"] if tracked else ["unsubscribes"]
     periods = participants[["person", "opens", "closes"]].reset_index(names="first_mail")
     answered = mails.loc[mails[measures].any(axis="columns"), ["person", "planned_on", *measures]].merge(periods)
@@ -124,18 +127,21 @@ def item_sums(
 
     `bought` has the mail_id, product_id and revenue of the purchases that followed a click.
     """
+    kinds = {section: spec.source for section, spec in SECTIONS.items()}
+    items, keys = items.assign(arm=arm_of.reindex(items["mail_id"]).array), ["arm", "section", "product_id"]
     clicked = clicks[["mail_id", "slot"]].drop_duplicates().assign(clicks=1)
     family_of = families.groupby("family").ngroup()
     # As floats on both sides, since a product may be missing from the catalogue, and either frame may be empty.
-    bought, items = (rows.assign(family=rows["product_id"].map(family_of).astype(float)) for rows in (bought, items))
-    sold = bought.groupby(["mail_id", "family"])[["revenue"]].sum()
-    shown = items.assign(
-        arm=items["mail_id"].map(arm_of),
-        kind=items["section"].map({section: spec.source for section, spec in SECTIONS.items()}),
-        shown=1,
+    bought, visited = (
+        rows.assign(family=family_of.reindex(rows["product_id"]).to_numpy(float))
+        for rows in (bought, items[items["mail_id"].isin(clicked["mail_id"])])
     )
-    joined = shown.merge(clicked, how="left").merge(sold.assign(purchases=1).reset_index(), how="left")
-    return joined.groupby(["arm", "kind", "product_id"])[_ITEM_SUMS].sum()
+    sold = bought.groupby(["mail_id", "family"])[["revenue"]].sum().assign(purchases=1).reset_index()
+    responses = visited.merge(clicked, how="left").merge(sold, how="left")
+    sums = pd.concat([items.groupby(keys).size().reset_index(name="shown"), responses]).astype(
+        dict.fromkeys(keys, "str")
+    )
+    return sums.assign(kind=sums["section"].map(kinds)).groupby(["arm", "kind", "product_id"])[_ITEM_SUMS].sum()
 
 
 def sections(sums: pd.DataFrame) -> list[Row]:
@@ -166,7 +172,10 @@ def states(mails: pd.DataFrame) -> list[Row]:
     return [{"state": state, "mails": int(counts.get(state, 0))} for state in State]
 
 
-def ahead(outlooks: Iterable[pd.DataFrame], phrase: Callable[[Reason], str], today: date, overdue_on: date) -> Ahead:
+def ahead(
+    outlooks: Iterable[pd.DataFrame], phrase: Callable[[Reason], str], today: date, overdue_on: date, scale: float = 1
+) -> Ahead:
+    """Each customer in `outlooks` stands for `scale` of them."""
     due, reasons, mailable, overdue = Counter[int](), Counter[Reason](), 0, 0
     for customers in outlooks:
         coming = customers.loc[
@@ -180,10 +189,10 @@ def ahead(outlooks: Iterable[pd.DataFrame], phrase: Callable[[Reason], str], tod
         due_now = customers["reason"].isin([Reason.DUE, Reason.CLOSED_DAY])
         overdue += int((due_now & (customers["send_on"] <= pd.Timestamp(overdue_on))).sum())
     return Ahead(
-        [{"week": today + timedelta(weeks=week), "mails": due[week]} for week in range(WEEKS_AHEAD)],
-        [{"reason": phrase(reason), "customers": count} for reason, count in reasons.most_common()],
-        mailable,
-        overdue,
+        [{"week": today + timedelta(weeks=week), "mails": round(scale * due[week])} for week in range(WEEKS_AHEAD)],
+        [{"reason": phrase(reason), "customers": round(scale * count)} for reason, count in reasons.most_common()],
+        round(scale * mailable),
+        round(scale * overdue),
     )
 
 

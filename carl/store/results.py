@@ -1,34 +1,37 @@
 """What became of the mails that fell due since a day."""
 
-import json
 from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import json
 from sqlalchemy import Connection
 
 from carl.store.frames import frame
 from carl.store.history import midnight
 from carl.store.queries import rows
 
+_ITEM = pa.struct({"slot": pa.int64(), "section": pa.string(), "product_id": pa.string()})
+_ITEMS = json.ParseOptions(pa.schema({"items": pa.list_(_ITEM)}), unexpected_field_behavior="ignore")
+
 
 def mails(db: Connection, since: date) -> pd.DataFrame:
     """One row an assignment, by mail_id. `person` numbers the addresses. Experiments reach back further."""
     found = frame(db, "report.list-mails", since=since).astype({"arm": "category", "state": "category"})
-    return found.set_index("mail_id").sort_index()
+    return found.assign(person=pd.factorize(found.pop("address"))[0]).set_index("mail_id").sort_index()
 
 
 def last_planned_on(db: Connection) -> date | None:
     return rows(db, "report.find-last-planned-day").scalar()
 
 
-def reached_customers(db: Connection, since: date) -> list[str]:
-    return frame(db, "report.list-reached-customers", since=since)["customer_id"].tolist()
-
-
-def reach(db: Connection, customer_ids: Sequence[str], since: date) -> pd.DataFrame:
-    return frame(db, "report.list-reach", customer_ids=customer_ids, since=since)
+def reach(db: Connection, mails: pd.DataFrame, since: date) -> pd.DataFrame:
+    """A mail reaches its own customer, and any other record with the same address."""
+    own = mails[["customer_id", "planned_on"]].reset_index()
+    return pd.concat([own, frame(db, "report.list-other-records", since=since)], ignore_index=True)
 
 
 def clicks(db: Connection, since: date) -> pd.DataFrame:
@@ -56,24 +59,20 @@ def lines(db: Connection, customer_ids: Sequence[str], since: date, before: date
     return frame(db, "report.list-lines", customer_ids=customer_ids, currency=currency, **span)
 
 
-def orders(
-    db: Connection, customer_ids: Sequence[str], since: date, before: date, currency: str | None
-) -> pd.DataFrame:
-    """Each order's time and revenue, before returns."""
-    span = {"since": midnight(since), "before": midnight(before)}
-    return frame(db, "report.list-orders", customer_ids=customer_ids, currency=currency, **span)
+def orders(db: Connection, since: date, before: date, currency: str | None) -> pd.DataFrame:
+    """Each order's customer, time and revenue before returns. One that only returns goods has no time."""
+    return frame(db, "report.list-orders", since=midnight(since), before=midnight(before), currency=currency)
 
 
 def items(db: Connection, first: int, last: int) -> pd.DataFrame:
-    """What the mails with these ids and those between showed."""
+    """What the mails with these ids and those between showed. Arrow parses them all at once, as JSON lines."""
     found = frame(db, "report.list-items", first=first, last=last)
-    shown = [
-        (mail_id, item["slot"], item["section"], item["product_id"])
-        for mail_id, text in zip(found["mail_id"].tolist(), found["items"].tolist(), strict=True)
-        for item in json.loads(text)
-    ]
-    kinds = {"mail_id": "int64", "slot": "int64", "section": "str", "product_id": "str"}
-    return pd.DataFrame(shown, columns=list(kinds)).astype(kinds)
+    text = "".join(f'{{"items":{one}}}\n' for one in found["items"].tolist()) or "{}"
+    lists = json.read_json(pa.BufferReader(text.encode()), json.ReadOptions(use_threads=False), _ITEMS)[
+        "items"
+    ].combine_chunks()
+    shown: pd.DataFrame = pa.Table.from_struct_array(lists.flatten()).to_pandas(strings_to_categorical=True)
+    return shown.assign(mail_id=found["mail_id"].to_numpy()[pc.list_parent_indices(lists).to_numpy()])
 
 
 def families(db: Connection) -> pd.DataFrame:

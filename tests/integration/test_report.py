@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from carl import settings
 from carl.cli import app
 from carl.core.errors import CarlError
+from carl.jobs.feedback import crediting, results
 from carl.jobs.feedback.report import mail_report, render
 from carl.jobs.feedback.results import gather
 from carl.store import history, mails
@@ -114,9 +115,17 @@ def test_the_figures_of_a_campaign_worked_out_by_hand(workspace):
 
 def test_the_size_of_a_block_changes_no_figure(shop, monkeypatch):
     whole, blocks = gather(shop), history.blocks
-    monkeypatch.setattr(history, "BLOCK", 1)
+    monkeypatch.setattr(crediting, "_MAILS_A_BLOCK", 1)
     monkeypatch.setattr(history, "blocks", lambda ids: blocks(ids, 1))
     assert gather(shop) == whole
+
+
+def test_what_is_due_on_a_long_list_is_estimated_and_says_so(shop, monkeypatch):
+    monkeypatch.setattr(results, "_MOST_WITHOUT_SAMPLING", 5)
+    monkeypatch.setattr(results, "_SAMPLE", 3)
+    report = gather(shop)
+    assert sum(row["customers"] for row in report["reasons"]) == 6
+    assert "estimated from 3 customers" in render(shop, report)
 
 
 def test_a_window_stays_open_until_its_orders_are_imported(shop):

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from carl.jobs.feedback.report import render
 from carl.jobs.feedback.results import gather
 from carl.report.wording import answer, lifts, variant_answer
-from carl.store import history, mails
+from carl.store import mails
 from carl.store.tables import campaign, feedback
 from tests.support.shop import add_customers, add_orders, add_products, at, configured
 
@@ -51,15 +51,12 @@ def shop(sqlite_workspace):
     return shop
 
 
-def test_further_tries_do_not_pass_an_earlier_order_off_as_an_extra_one(shop, monkeypatch):
+def test_further_tries_do_not_pass_an_earlier_order_off_as_an_extra_one(shop):
     report = gather(shop)
     orders = lifts(report)["orders"]
     assert (orders["compared"], orders["compared_with"]) == (SIZE, SIZE)
     assert (orders["extra"], orders["rate"]) == pytest.approx((0, 0.5))
     assert [row["orders"] for row in report["arms"]] == [SIZE // 2] * 3
-    blocks = history.blocks
-    monkeypatch.setattr(history, "blocks", lambda ids: blocks(ids, 250))
-    assert gather(shop)["lift"] == report["lift"]
 
 
 def test_the_variant_is_compared_with_the_main_arm_and_described(shop):

@@ -1,4 +1,4 @@
-"""Gather the report's figures. Histories and mails' contents are read a block at a time."""
+"""Gather the report's figures."""
 
 from datetime import date, timedelta
 from functools import partial
@@ -10,27 +10,34 @@ from carl.core import progress
 from carl.core.delivery import State
 from carl.core.reasons import Reason
 from carl.jobs.campaign.hold import HoldKind, data_problem, hold
-from carl.jobs.campaign.plan import outlook
+from carl.jobs.campaign.plan import customers_in, outlook
+from carl.jobs.campaign.planner import Planner
+from carl.jobs.campaign.scope import EVERYONE
+from carl.jobs.feedback import crediting
 from carl.jobs.workspace import Workspace
+from carl.learning.sampling import stable_sample
 from carl.plan.calendar import SendingDays
 from carl.plan.wording import phrase
-from carl.report import credit, participants, tables, trouble, variant
+from carl.report import participants, tables, trouble, variant
 from carl.report.tables import Report, Row
-from carl.store import history, queue, results
+from carl.store import queue, results
 from carl.store.imports.sources import refreshed
+
+_SAMPLE = 20_000  # Its shares are good to 0.7 points, 95 times in 100.
+_MOST_WITHOUT_SAMPLING = 50_000
 
 
 def gather(workspace: Workspace) -> Report:
     settings, today = workspace.settings, workspace.today()
     since, days = today - timedelta(settings.report.period_days), SendingDays(settings.calendar)
     overdue_on = days.open_before(days.open_before(today))  # A mail of that day has missed two runs.
-    ahead = tables.ahead(outlook(workspace, today), partial(phrase, timing=settings.timing), today, overdue_on)
+    ahead = _ahead(workspace, overdue_on)
     with workspace.reading() as db:
         refreshed_on = {
             kind: moment.astimezone(settings.shop.timezone).date() for kind, moment in refreshed(db).items()
         }
         # A window is closed only once all of its orders can have been imported.
-        past = _past(workspace, db, since, min(today, refreshed_on.get("orders", today)), ahead.mailable)
+        past = _past(workspace, db, since, min(today, refreshed_on.get("orders", today)), ahead)
         troubles = [
             *_held(workspace, db),
             *trouble.idle(results.last_planned_on(db), ahead.overdue, today),
@@ -48,6 +55,18 @@ def gather(workspace: Workspace) -> Report:
     }
 
 
+def _ahead(workspace: Workspace, overdue_on: date) -> tables.Ahead:
+    """A long list is sampled, since deciding on every customer takes longer than all the rest."""
+    today, customer_ids = workspace.today(), customers_in(workspace, EVERYONE)
+    count = partial(tables.ahead, phrase=partial(phrase, timing=workspace.settings.timing), today=today)
+    if len(customer_ids) <= _MOST_WITHOUT_SAMPLING:
+        return count(outlook(workspace, today), overdue_on=overdue_on)
+    planner, sample = Planner(workspace, today), stable_sample(customer_ids, _SAMPLE)
+    decided = planner.decisions(planner.facts(sample), choose_products=False)
+    sampled = decided[decided["customer_id"].isin(sample)]
+    return count([sampled], overdue_on=overdue_on, scale=len(customer_ids) / _SAMPLE)._replace(sample=_SAMPLE)
+
+
 def _held(workspace: Workspace, db: Connection) -> list[Row]:
     """A closed day is as the shop wants it, and so is rehearsing."""
     found = hold(workspace)
@@ -63,7 +82,7 @@ def _deliveries(workspace: Workspace, db: Connection, since: date) -> pd.DataFra
     return counts.assign(reason=counts["reason"].mask(unapproved, "waiting for approval"))
 
 
-def _past(workspace: Workspace, db: Connection, since: date, known_until: date, customers: int) -> Report:
+def _past(workspace: Workspace, db: Connection, since: date, known_until: date, ahead: tables.Ahead) -> Report:
     settings, today = workspace.settings, workspace.today()
     window, families = timedelta(settings.report.window_days), results.families(db)
     currency, others = tables.currencies(results.currencies(db, since), settings.shop.currency)
@@ -71,11 +90,12 @@ def _past(workspace: Workspace, db: Connection, since: date, known_until: date, 
     clicks["clicked_at"] = clicks["clicked_at"].dt.tz_convert(settings.shop.timezone).dt.tz_localize(None)
     tracked = settings.links.track_clicks or not clicks.empty
     enrolled = participants.enrol(mails, since, known_until, window)
-    mails = mails[mails["planned_on"] >= pd.Timestamp(since)]
-    responses, spending, bought = _credit(db, clicks, enrolled, since, today, window, currency)
-    mails, enrolled = _with_sums(mails, responses), _with_sums(enrolled, spending)
+    period = crediting.Period(since, today + timedelta(days=1), window, currency)
+    credited = crediting.credit_orders(db, results.reach(db, mails, since), enrolled, clicks, period)
+    mails = mails[mails["planned_on"] >= pd.Timestamp(since)].drop(columns="customer_id")
+    mails, enrolled = _with(mails, credited.mails), _with(enrolled, credited.participants)
     mails = tables.outcomes(mails, clicks, results.notices(db, since), last_closed=known_until - window)
-    items = _items(db, mails["arm"], clicks, bought, families)
+    items = crediting.item_sums(db, mails["arm"], clicks, credited.bought, families)
     progress.step("Comparing the arms")
     responded = tables.variant_responses(enrolled, mails, tracked)
     about = {
@@ -87,12 +107,13 @@ def _past(workspace: Workspace, db: Connection, since: date, known_until: date, 
         "currency": currency,
         "clicks_tracked": tracked,
         "mails_wait_because": data_problem(workspace),
-        "customers": customers,
+        "customers": ahead.mailable,
+        "due_from_sample": ahead.sample,
         "variant": variant.differences(settings) if responded else None,
     }
     return {
         "about": [about],
-        "lift": tables.lifts(enrolled, customers),
+        "lift": tables.lifts(enrolled, ahead.mailable),
         "variant": responded,
         "arms": tables.arms(mails, tracked),
         "weeks": tables.weeks(mails, today),
@@ -104,60 +125,5 @@ def _past(workspace: Workspace, db: Connection, since: date, known_until: date, 
     }
 
 
-def _credit(
-    db: Connection,
-    clicks: pd.DataFrame,
-    enrolled: pd.DataFrame,
-    since: date,
-    today: date,
-    window: timedelta,
-    currency: str | None,
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """What followed each mail, what each participant spent, and the purchases that followed a click."""
-    first = min(since, enrolled["planned_on"].min().date()) if len(enrolled) else since
-    customer_ids, tomorrow = results.reached_customers(db, first), today + timedelta(days=1)
-    periods, responses, spending, bought = enrolled[["first_due_on", "opens", "closes"]], [], [], []
-    for number, block in enumerate(history.blocks(customer_ids)):
-        progress.step(f"Crediting orders to mails: {number * history.BLOCK:,} of {len(customer_ids):,} customers")
-        reach = results.reach(db, block, first)
-        clicked = reach.merge(clicks, on="mail_id")
-        purchases = credit.net_purchases(results.lines(db, block, since, tomorrow, currency))
-        converted = credit.after_a_click(purchases, clicked, window)
-        events = history.events(db, clicked["customer_id"].unique().tolist(), since, tomorrow)
-        parts = [
-            credit.totals(credit.after_falling_due(purchases, reach, window)),
-            credit.totals(converted).add_prefix("click_"),
-            credit.sessions(clicked, events),
-        ]
-        responses.append(pd.concat(parts, axis="columns").astype(float))
-        bought.append(converted[["mail_id", "product_id", "revenue"]])
-        # A look-up, because a join would go through all participants again for each block.
-        taking_part = reach.join(periods.reindex(reach["mail_id"]).set_axis(reach.index)).dropna()
-        earlier = _earlier_orders(db, taking_part, today, currency)
-        spending.append(participants.spending(taking_part, purchases, earlier))
-    return pd.concat(responses), pd.concat(spending), pd.concat(bought)
-
-
-def _earlier_orders(db: Connection, taking_part: pd.DataFrame, today: date, currency: str | None) -> pd.DataFrame:
-    first, last = taking_part["first_due_on"].agg(["min", "max"]).dt.date if len(taking_part) else (today, today)
-    customer_ids = taking_part["customer_id"].unique().tolist()
-    return results.orders(db, customer_ids, first - participants.LOOK_BACK, last, currency)
-
-
-def _with_sums(rows: pd.DataFrame, figures: pd.DataFrame) -> pd.DataFrame:
-    """Records that share an address may lie in different blocks, so a mail can have several rows of figures."""
-    return rows.join(figures.groupby(level=0).sum().reindex(rows.index, fill_value=0))
-
-
-def _items(
-    db: Connection, arm_of: pd.Series, clicks: pd.DataFrame, bought: pd.DataFrame, families: pd.DataFrame
-) -> pd.DataFrame:
-    sums = pd.DataFrame()
-    for start in range(0, max(len(arm_of), 1), history.BLOCK):
-        progress.step(f"Counting products: {start:,} of {len(arm_of):,} mails")
-        arms = arm_of.iloc[start : start + history.BLOCK]
-        first, last = (int(arms.index[0]), int(arms.index[-1])) if len(arms) else (0, 0)
-        clicked, sold = (rows[rows["mail_id"].between(first, last)] for rows in (clicks, bought))
-        found = tables.item_sums(results.items(db, first, last), clicked, sold, arms, families)
-        sums = pd.concat([sums, found]).groupby(level=found.index.names).sum() if start else found
-    return sums
+def _with(rows: pd.DataFrame, figures: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([rows, figures.reindex(rows.index).fillna(0)], axis="columns")
