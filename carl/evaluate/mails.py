@@ -80,7 +80,7 @@ class _Planner:
 
     def _wanted(self, day: date, customer_ids: list[str], top: int) -> pd.DataFrame:
         lines = self.again.lines(day, customer_ids)
-        chances = replenish_lists.chances(lines, self.again.demand(day), self.again.model(day))
+        chances = replenish_lists.chances(lines, self.again.model(day))
         return replenish_lists.wanted(replenish_lists.ranked(lines, chances, top))
 
     def _reminders(self, day: date, customer_ids: list[str], top: int) -> pd.DataFrame:

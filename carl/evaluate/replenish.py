@@ -11,11 +11,13 @@ from carl.core import progress
 from carl.core.sections import PLACES
 from carl.evaluate.history import History
 from carl.evaluate.results import Result
+from carl.learning.boosting import Trees
 from carl.learning.intervals import share
 from carl.replenish import learner, lists
 from carl.replenish.demand import Demand
-from carl.replenish.learner import HORIZON, LearnedChance, StandIn
+from carl.replenish.learner import HORIZON
 from carl.replenish.lines import Lines
+from carl.replenish.models import LearnedChance, StandIn
 from carl.settings import Settings
 
 _MORNINGS = 6
@@ -24,7 +26,7 @@ _PAIR = ["customer_id", "product_id"]
 
 
 class Replay:
-    """The production code on past mornings. As in a live run, the model is trained anew every four weeks."""
+    """The production code on past mornings. The products' figures are each morning's; the trees are fitted monthly."""
 
     def __init__(self, history: History, first_day: date) -> None:
         self._history, self._first_day, self._catalogue = history, first_day, history.all_available()
@@ -33,16 +35,14 @@ class Replay:
         self._trained = cache(self._train)
 
     def model(self, day: date) -> LearnedChance | StandIn:
-        return self._trained(day - (day - self._first_day) % HORIZON)
-
-    def demand(self, day: date) -> Demand:
-        return Demand(self._lines.on(day))
+        demand, trees = Demand.of(self._lines.on(day)), self._trained(day - (day - self._first_day) % HORIZON)
+        return LearnedChance(demand, trees) if trees else StandIn(demand)
 
     def lines(self, day: date, customer_ids: Collection[str]) -> Lines:
         return Lines.of(self._history.purchases_on(day, customer_ids), self._catalogue, day)
 
-    def _train(self, day: date) -> LearnedChance | StandIn:
-        return learner.fit(pd.concat(map(self._examples, learner.period_starts(day)))) or StandIn()
+    def _train(self, day: date) -> Trees | None:
+        return learner.fit(pd.concat(map(self._examples, learner.period_starts(day))))
 
 
 def backtest(history: History, settings: Settings) -> Iterator[Result]:
@@ -69,17 +69,18 @@ def last_order(lines: Lines) -> pd.DataFrame:
 
 
 def _most_often(lines: Lines) -> pd.DataFrame:
-    return lists.ranked(lines, lines.last - lines.first + 1 / (lines.ago[lines.last] + 1), PLACES)
+    times = lines.last - lines.first + 1
+    return lists.ranked(lines, 1 - 1 / (times + 1 / (lines.ago[lines.last] + 1)), PLACES)
 
 
 def _places(history: History, replay: Replay, day: date) -> pd.DataFrame:
     """Each method's lists for those who order again. A buyer with an empty list has one row, without a product."""
     progress.step(f"Replaying what was ordered again after {day}")
     soon = history.purchases_between(day, day + HORIZON)[_PAIR].drop_duplicates()
-    lines, demand = replay.lines(day, soon["customer_id"].unique()), replay.demand(day)
+    lines, learned = replay.lines(day, soon["customer_id"].unique()), replay.model(day)
     methods = {"last order": last_order(lines), "bought most often": _most_often(lines)}
-    for name, model in (("stand-in", StandIn()), ("learned", replay.model(day))):
-        methods[name] = lists.ranked(lines, lists.chances(lines, demand, model), PLACES)
+    for name, model in (("stand-in", StandIn(learned.demand)), ("learned", learned)):
+        methods[name] = lists.ranked(lines, lists.chances(lines, model), PLACES)
     buyers = pd.DataFrame({"customer_id": lines.customer_ids[np.unique(lines.customer)], "day": day})
     places = pd.concat(buyers.merge(listed, how="left").assign(method=name) for name, listed in methods.items())
     return places.assign(bought=pd.MultiIndex.from_frame(places[_PAIR]).isin(pd.MultiIndex.from_frame(soon)))

@@ -1,90 +1,101 @@
 """What many customers' purchases say about each product: its repeat rate, its trend and its season."""
 
-from collections.abc import Callable
-from functools import cached_property
+from dataclasses import dataclass, replace
+from datetime import date
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from carl.learning.arrays import Array
 from carl.replenish.lines import Lines
 
 PERIOD = 28
 YEAR = 365
+_PERIODS = [f"share in period {back}" for back in range(2 * YEAR // PERIOD)]  # The last stands for all earlier ones.
 _UNKNOWN_RATE = 0.05  # A shop's repeat rate before any customer has ordered twice.
 _PRIOR_REPEATS = 0.5
 _MOST_ORDERS = 3  # A buyer counts for this many later orders at most, so that a few regulars do not set the rate.
 _RARE = 0.002  # Added to both sides of a ratio of shares, so that a single sale makes no trend.
 
 
+@dataclass(frozen=True)
 class Demand:
-    """Figures by position in the catalogue. Variants of one parent share theirs."""
+    """Figures by product_id, as on the morning of `day`. Variants of one parent share theirs."""
 
-    def __init__(self, lines: Lines) -> None:
-        self._lines, self._order_ages, self._family_of = lines, lines.orders[1], lines.family_of
-        self._family, self._families = lines.family_of[lines.product], lines.family_of.max(initial=-1) + 1
+    day: date
+    shop_rate: float
+    figures: pd.DataFrame
 
-    @cached_property
-    def repeat_rate(self) -> Array:
-        """The share of a buyer's later orders that hold the product again.
+    @classmethod
+    def of(cls, lines: Lines) -> "Demand":
+        shop_rate, repeat_rate = _repeat_rates(lines)
+        by_family = _sales_figures(lines).iloc[lines.family_of]
+        figures = by_family.set_axis(lines.catalogue.products.index).assign(**{"repeat rate": repeat_rate})
+        return cls(lines.day, shop_rate, figures)
 
-        With few buyers it stays near its category's rate, and that near the shop's.
-        """
-        lines = self._lines
-        later = lines.later_orders[lines.first]
-        orders = later.clip(max=_MOST_ORDERS)
-        repeats = orders * (lines.last - lines.first) / later.clip(min=1)
-        rate = shrink(repeats.sum(), orders.sum(), np.array(_UNKNOWN_RATE))
-        category_of = pd.factorize(lines.catalogue.products["category"], use_na_sentinel=False)[0]
-        for group_of in (category_of, self._family_of):
-            group = group_of[lines.product[lines.first]]
-            group_repeats, group_orders = (np.bincount(group, counts, len(group_of)) for counts in (repeats, orders))
-            rate = shrink(group_repeats[group_of], group_orders[group_of], rate)
-        return rate
+    def of_products(self, product_ids: pd.Index) -> "Demand":
+        """In this order. A product that was added since `day` has the shop's repeat rate, and no trend or season."""
+        if product_ids.equals(self.figures.index):
+            return self
+        figures = self.figures.reindex(product_ids).fillna({"repeat rate": self.shop_rate, "usual quantity": 1})
+        return replace(self, figures=figures)
 
-    @cached_property
-    def signals(self) -> pd.DataFrame:
-        lines, usual = self._lines, self._fading_share(90)
-        sold = np.bincount(self._family, minlength=self._families).clip(min=1)
-        quantity = np.bincount(self._family, np.log(lines.quantity), self._families) / sold
-        found = {
-            "repeat rate": self.repeat_rate,
-            "price": lines.catalogue.products["price"].to_numpy(float),
-            "usual quantity": np.exp(quantity)[self._family_of],
-            "share of the week's orders": self._share(0, 7),
-            "share of the month's orders": self._share(0, PERIOD),
-            "trend over days": _ratio(self._fading_share(3), usual),
-            "trend over weeks": _ratio(self._fading_share(14), usual),
-            "trend over months": _ratio(self._share(0, PERIOD), self._share(PERIOD, 4 * PERIOD)),
-            "season": _ratio(self._share(YEAR - PERIOD, YEAR), self._share(YEAR, YEAR + PERIOD)),
-        }
-        return pd.DataFrame(found)
+    def change_since(self, product: Array, ago: Array, day: date) -> Array:
+        """These products' demand now against that of so many days before `day`. It tells when a season has ended."""
+        period = ((ago - (day - self.day).days) // PERIOD).clip(0, len(_PERIODS) - 1)
+        then = self.figures[_PERIODS].to_numpy()[product, period]
+        return _ratio(self.figures["share of the fortnight's orders"].to_numpy()[product], then)
 
-    def change_since(self, product: Array, ago: Array) -> Array:
-        """These products' demand now against that of so many days ago, which tells when a season has ended."""
-        shares = self._shares_by_period
-        then = shares[self._family_of[product], (ago // PERIOD).clip(max=shares.shape[1] - 1)]
-        return _ratio(self._share(0, PERIOD // 2)[product], then)
 
-    @cached_property
-    def _shares_by_period(self) -> Array:
-        """By family and period, the latest first. The last period stands for all earlier ones."""
-        count = 2 * YEAR // PERIOD
-        period, order_period = ((ago // PERIOD).clip(max=count - 1) for ago in (self._lines.ago, self._order_ages))
-        sold = np.bincount(self._family * count + period, minlength=self._families * count).reshape(-1, count)
-        return np.asarray(sold / np.bincount(order_period, minlength=count).clip(min=1))
+def _repeat_rates(lines: Lines) -> tuple[float, Array]:
+    """For the shop and each product: the share of a buyer's later orders that hold the product again.
 
-    def _share(self, latest: int, earliest: int) -> Array:
-        """The share of the orders between two ages in days that held each product."""
-        return self._weighted_share(lambda ago: (ago > latest) & (ago <= earliest))
+    With few buyers, a product's rate stays near its category's, and that near the shop's.
+    """
+    later, product = lines.later_orders[lines.first], lines.product[lines.first]
+    orders = later.clip(max=_MOST_ORDERS)
+    repeats = orders * (lines.last - lines.first) / later.clip(min=1)
+    rate = shop_rate = shrink(repeats.sum(), orders.sum(), np.array(_UNKNOWN_RATE))
+    category_of = pd.factorize(lines.catalogue.products["category"], use_na_sentinel=False)[0]
+    totals = [np.bincount(product, counts, len(category_of)) for counts in (repeats, orders)]
+    for group_of in (category_of, lines.family_of):
+        group_repeats, group_orders = (np.bincount(group_of, counts)[group_of] for counts in totals)
+        rate = shrink(group_repeats, group_orders, rate)
+    return float(shop_rate), rate
 
-    def _fading_share(self, half_life: int) -> Array:
-        return self._weighted_share(lambda ago: fading(ago, half_life))
 
-    def _weighted_share(self, weight: Callable[[Array], Array]) -> Array:
-        """The share of orders that held each product, where each order has a weight by its age."""
-        sold = np.bincount(self._family, weight(self._lines.ago), self._families)[self._family_of]
-        return np.asarray(sold / (weight(self._order_ages).sum() or np.nan))
+def _sales_figures(lines: Lines) -> pd.DataFrame:
+    """By family."""
+    family, families = lines.family_of[lines.product], lines.family_of.max(initial=-1) + 1
+    orders_by_age = np.bincount(lines.orders[1], minlength=1)
+    ages = np.arange(len(orders_by_age))
+    sold = sparse.coo_array((np.ones(len(lines)), (family, lines.ago)), shape=(families, len(ages)))
+
+    def share(weights: Array) -> Array:
+        """The share of orders that held each family, where an order counts by the weight of its age."""
+        return np.atleast_1d(sold @ weights.astype(float) / (orders_by_age @ weights or np.nan))
+
+    def between(latest: int, earliest: int) -> Array:
+        return share((ages > latest) & (ages <= earliest))
+
+    month, usual = between(0, PERIOD), share(fading(ages, 90))
+    lines_sold = np.bincount(family, minlength=families).clip(min=1)
+    found = {
+        "usual quantity": np.exp(np.bincount(family, np.log(lines.quantity), families) / lines_sold),
+        "share of the week's orders": between(0, 7),
+        "share of the fortnight's orders": between(0, 14),
+        "share of the month's orders": month,
+        "trend over days": _ratio(share(fading(ages, 3)), usual),
+        "trend over weeks": _ratio(share(fading(ages, 14)), usual),
+        "trend over months": _ratio(month, between(PERIOD, 4 * PERIOD)),
+        "season": _ratio(between(YEAR - PERIOD, YEAR), between(YEAR, YEAR + PERIOD)),
+    }
+    count = len(_PERIODS)
+    period = (ages // PERIOD).clip(max=count - 1)
+    by_period = np.bincount(family * count + period[lines.ago], minlength=families * count).reshape(-1, count)
+    shares = by_period / np.bincount(period, orders_by_age, count).clip(min=1)
+    return pd.DataFrame(found | dict(zip(_PERIODS, shares.T, strict=True)))
 
 
 def shrink(repeats: Array, orders: Array, prior: Array) -> Array:
@@ -97,9 +108,9 @@ def shrink(repeats: Array, orders: Array, prior: Array) -> Array:
 
 
 def fading(ages: Array, half_life: float) -> Array:
-    """Never zero, so that a customer whose only order is dated centuries back still has shares."""
-    weights: Array = np.exp2(-ages / half_life).clip(min=1e-30)
-    return weights
+    """Weights for whole-number ages. None is zero, so an order that is dated centuries back still gives shares."""
+    weights: Array = np.exp2(-np.arange(ages.max(initial=0) + 1) / half_life).clip(min=1e-30)
+    return np.asarray(weights[ages])
 
 
 def _ratio(share: Array, other: Array) -> Array:

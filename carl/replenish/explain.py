@@ -14,14 +14,14 @@ def explain(lines: Lines, demand: Demand, chances: Array, top: int) -> list[str]
     if not len(lines):
         return ["They have bought nothing from the catalogue, so there is nothing to order again."]
     sentences, products = [_overview(lines)], lines.catalogue.products
-    listed = lists.ranked(lines, chances, top)
+    listed, rates = lists.ranked(lines, chances, top), demand.of_products(products.index).figures["repeat rate"]
     for product_id, chance in zip(listed["product_id"], listed["chance"], strict=True):
         product = products.index.get_loc(product_id)
         verdict = "" if chance >= LEAST_CHANCE else ", too low for a mail"
         sentences.append(
             f"{products.loc[product_id, 'title']} ({product_id}): {_percent(chance)}{verdict}. "
             f"{_habit(lines, lines.ago[lines.product == product].tolist())} "
-            f"Its repeat rate in the shop is {_percent(float(demand.repeat_rate[product]))}."
+            f"Its repeat rate in the shop is {_percent(float(rates[product_id]))}."
         )
     return sentences
 

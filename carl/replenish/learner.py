@@ -1,14 +1,12 @@
-"""The chance that a customer buys a product again in the next four weeks, given that they order at all."""
+"""Train the chance of ordering again on what past customers bought next."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 import xgboost
-from scipy.special import logit
 
 from carl.learning.arrays import Array
 from carl.learning.boosting import Trees
@@ -16,9 +14,11 @@ from carl.learning.models import StoredModel, Trained
 from carl.learning.sampling import fold, stable_sample
 from carl.replenish.demand import PERIOD, Demand
 from carl.replenish.lines import Lines
+from carl.replenish.models import LearnedChance, StandIn, starting_log_odds
 from carl.replenish.signals import ESTIMATE, INPUTS, signals
 
 HORIZON = timedelta(PERIOD)
+_RETRAIN = timedelta(7)  # The products' trends go stale sooner than the trees.
 _PERIODS = 13
 _MOST_BUYERS = 1500  # In one period.
 _PRODUCTS_A_BUYER = 20
@@ -34,32 +34,6 @@ _OPTIONS = {
     "colsample_bynode": 0.5,
     "monotone_constraints": tuple(INPUTS.values()),
 }
-_SUREST = 0.999
-
-
-class StandIn:
-    """The estimate from counts alone."""
-
-    def predict(self, rows: pd.DataFrame) -> Array:
-        return rows[ESTIMATE].to_numpy(float).clip(1 - _SUREST, _SUREST)
-
-
-@dataclass(frozen=True)
-class LearnedChance:
-    """A Model. Its trees start from the stand-in's chance, so they leave it only as far as the evidence goes."""
-
-    trees: Trees
-    inputs: ClassVar[Sequence[str]] = tuple(INPUTS)
-
-    def predict(self, rows: pd.DataFrame) -> Array:
-        return self.trees.predict(rows, _starting_log_odds(rows))
-
-    def contributions(self, rows: pd.DataFrame) -> pd.DataFrame:
-        moves = self.trees.contributions(rows)
-        return moves.assign(**{ESTIMATE: moves[ESTIMATE] + _starting_log_odds(rows)})
-
-    def dump(self) -> bytes:
-        return self.trees.dump()
 
 
 class ReplenishLearner:
@@ -76,16 +50,16 @@ class ReplenishLearner:
         # Counted back from the last order, because an export may be old.
         end = data.day - timedelta(int(data.ago.min()) - 1)
         rows = pd.concat([examples(data, start) for start in period_starts(end)], ignore_index=True)
-        model = fit(rows)
-        if model is None:
+        trees = fit(rows)
+        if trees is None:
             return None
-        held = rows[rows["held back"]]
-        metrics = {"score": "log likelihood", "stand-in": _score(StandIn(), held), "examples": len(rows)}
+        model, held = LearnedChance(Demand.of(data), trees), rows[rows["held back"]]
+        metrics = {"score": "log likelihood", "stand-in": _score(StandIn(model.demand), held), "examples": len(rows)}
         rival = _score(self.load(current), held) if current else None
-        return Trained(model, rows["start"].min(), data.day + HORIZON, _score(model, held), metrics, rival)
+        return Trained(model, rows["start"].min(), data.day + _RETRAIN, _score(model, held), metrics, rival)
 
     def load(self, stored: StoredModel) -> LearnedChance:
-        return LearnedChance(Trees.load(stored))
+        return LearnedChance.load(stored)
 
 
 def period_starts(day: date) -> list[date]:
@@ -99,7 +73,7 @@ def examples(lines: Lines, start: date) -> pd.DataFrame:
     sample = pd.Index(stable_sample(returning, _MOST_BUYERS), dtype="str")
     own = past.of_customers(lines.customer_ids.get_indexer(sample))
     customer = own.customer[own.last]
-    rows = signals(own, Demand(past)).assign(bought=np.isin(own.pair[own.last], soon.pair), start=start)
+    rows = signals(own, Demand.of(past)).assign(bought=np.isin(own.pair[own.last], soon.pair), start=start)
     rows["held back"] = np.isin(customer, lines.customer_ids.get_indexer(sample[_held_back(sample)]))
     # Of a long history, mostly the likelier products are taken, because they compete for the mail's places.
     weight = rows[ESTIMATE] * rows["bought in the last months"].astype(float)
@@ -107,22 +81,17 @@ def examples(lines: Lines, start: date) -> pd.DataFrame:
     return rows[np.random.default_rng(0).random(len(rows)) < _PRODUCTS_A_BUYER * share]
 
 
-def fit(rows: pd.DataFrame) -> LearnedChance | None:
+def fit(rows: pd.DataFrame) -> Trees | None:
     rows = rows[~rows["held back"]]
     if len(rows) < _LEAST_EXAMPLES:
         return None
     inputs = rows[list(INPUTS)].to_numpy(np.float32)
-    matrix = xgboost.DMatrix(inputs, rows["bought"].to_numpy(), base_margin=_starting_log_odds(rows))
-    return LearnedChance(Trees.fit(matrix, list(INPUTS), _ROUNDS, _OPTIONS))
+    matrix = xgboost.DMatrix(inputs, rows["bought"].to_numpy(), base_margin=starting_log_odds(rows))
+    return Trees.fit(matrix, list(INPUTS), _ROUNDS, _OPTIONS)
 
 
 def _held_back(customer_ids: pd.Index) -> Array:
     return np.array([fold(name, _FOLDS) == 0 for name in customer_ids], bool)
-
-
-def _starting_log_odds(rows: pd.DataFrame) -> Array:
-    odds: Array = logit(StandIn().predict(rows))
-    return odds
 
 
 def _score(model: StandIn | LearnedChance, rows: pd.DataFrame) -> float | None:

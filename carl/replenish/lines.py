@@ -35,28 +35,30 @@ class Lines:
         """Lines that name no product of the catalogue, such as postage, are left out."""
         customer, customer_ids = pd.factorize(purchases["customer_id"], sort=True)
         codes, product_ids = pd.factorize(purchases["product_id"])
-        coded = purchases[["day", "quantity", "kept"]].assign(
-            customer=customer, product=catalogue.products.index.get_indexer(product_ids)[codes]
+        product = catalogue.products.index.get_indexer(product_ids)[codes]
+        ago = (np.datetime64(day) - purchases["day"].to_numpy("datetime64[D]")).astype(int)
+        known, days = np.flatnonzero(product >= 0), ago.max(initial=0) + 1
+        # One number that sorts as customer, product and day would, and much faster.
+        key = ((customer * len(catalogue.products) + product) * days - ago)[known]
+        _, firsts, line = np.unique(key, return_index=True, return_inverse=True)
+        quantity, kept = (np.bincount(line, purchases[name].to_numpy()[known]) for name in ("quantity", "kept"))
+        customer, product, ago = (column[known[firsts]] for column in (customer, product, ago))
+        order, orders = pd.factorize(customer * days + days - 1 - ago, sort=True)
+        return cls(
+            day, catalogue, customer_ids, customer, product, ago, places(orders // days)[order], quantity, kept > 0
         )
-        grouped = coded[coded["product"] >= 0].groupby(["customer", "product", "day"], as_index=False)
-        lines = grouped.agg({"quantity": "sum", "kept": "max"})
-        orders = lines.groupby(["customer", "day"])
-        lines["order"] = places(orders.size().index.get_level_values("customer").to_numpy())[orders.ngroup()]
-        lines["ago"] = (pd.Timestamp(day) - lines["day"]).dt.days
-        return cls(day, catalogue, customer_ids, *(lines[name].to_numpy() for name in _COLUMNS))
 
     def __len__(self) -> int:
         return len(self.ago)
 
     def on(self, day: date) -> "Lines":
         """The lines as they were on an earlier morning."""
-        moved = replace(self, day=day, ago=self.ago - (self.day - day).days)
-        return moved._where(moved.ago > 0)
+        earlier = self._where(self.ago > (self.day - day).days)
+        return replace(earlier, day=day, ago=earlier.ago - (self.day - day).days)
 
     def between(self, since: date, until: date) -> "Lines":
         """What was bought from one morning to another."""
-        earlier = self.on(until)
-        return earlier._where(earlier.ago <= (until - since).days)
+        return self._where((self.ago > (self.day - until).days) & (self.ago <= (self.day - since).days))
 
     def of_customers(self, customers: Array) -> "Lines":
         return self._where(np.isin(self.customer, customers))
@@ -114,7 +116,12 @@ class Lines:
 
     def by_pair(self, amounts: Array) -> Array:
         """Sum an amount over each pair's lines."""
-        return np.add.reduceat(amounts.astype(float), self.first)
+        return np.bincount(self._pair_number, amounts)
+
+    @cached_property
+    def _pair_number(self) -> Array:
+        return np.repeat(np.arange(len(self.first)), self.last - self.first + 1)
 
     def _where(self, mask: Array) -> "Lines":
-        return replace(self, **{name: getattr(self, name)[mask] for name in _COLUMNS})
+        rows = np.flatnonzero(mask)
+        return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})

@@ -1,18 +1,18 @@
 """Rank the products that customers have bought. A chance is given for each pair of `Lines`."""
 
+import numpy as np
 import pandas as pd
 
 from carl.learning.arrays import Array, places
-from carl.replenish.demand import Demand
-from carl.replenish.learner import LearnedChance, StandIn
 from carl.replenish.lines import Lines
+from carl.replenish.models import LearnedChance, StandIn
 from carl.replenish.signals import signals
 
 LEAST_CHANCE = 0.1  # For a place in a mail.
 
 
-def chances(lines: Lines, demand: Demand, model: LearnedChance | StandIn) -> Array:
-    return model.predict(signals(lines, demand))
+def chances(lines: Lines, model: LearnedChance | StandIn) -> Array:
+    return model.predict(signals(lines, model.demand))
 
 
 def ranked(lines: Lines, chance: Array, top: int) -> pd.DataFrame:
@@ -20,14 +20,20 @@ def ranked(lines: Lines, chance: Array, top: int) -> pd.DataFrame:
 
     Of a parent's variants, only the likeliest is listed.
     """
-    product, products = lines.product[lines.last], lines.catalogue.products
-    pairs = pd.DataFrame({"customer": lines.customer[lines.last], "product": product, "chance": chance})
-    pairs = pairs.assign(family=lines.family_of[product])[lines.pair_kept & lines.pair_available]
-    pairs = pairs.sort_values(["customer", "chance"], ascending=[True, False]).drop_duplicates(["customer", "family"])
-    pairs["rank"] = places(pairs["customer"].to_numpy()) + 1
-    shown = pairs[pairs["rank"] <= top]
-    shown = shown.assign(customer_id=lines.customer_ids[shown["customer"]], product_id=products.index[shown["product"]])
-    return shown[["customer_id", "rank", "product_id", "chance"]].reset_index(drop=True)
+    pairs = np.flatnonzero(lines.pair_kept & lines.pair_available)
+    customer, product = lines.customer[lines.last], lines.product[lines.last]
+    # Chances lie between 0 and 1, so one sort orders by customer and then by falling chance.
+    pairs = pairs[np.argsort((2 * customer - chance)[pairs], kind="stable")]
+    pairs = pairs[~pd.Index((customer * len(lines.family_of) + lines.family_of[product])[pairs]).duplicated()]
+    rank = places(customer[pairs]) + 1
+    shown = pairs[rank <= top]
+    columns = {
+        "customer_id": lines.customer_ids[customer[shown]],
+        "rank": rank[rank <= top],
+        "product_id": lines.catalogue.products.index[product[shown]],
+        "chance": chance[shown],
+    }
+    return pd.DataFrame(columns)
 
 
 def wanted(listed: pd.DataFrame) -> pd.DataFrame:

@@ -47,16 +47,19 @@ _INDEPENDENCE = 0.8  # Under 1, because whoever has just bought a product seldom
 def signals(lines: Lines, demand: Demand) -> pd.DataFrame:
     """The inputs, with a row for each pair of `lines`."""
     customer, product = lines.customer[lines.last], lines.product[lines.last]
-    of_product = demand.signals.iloc[product].reset_index(drop=True)
-    bulk = np.log(lines.quantity / demand.signals["usual quantity"].to_numpy()[lines.product])
-    rate = _own_rate(lines, demand.repeat_rate[product])
+    demand = demand.of_products(lines.catalogue.products.index)
+    of_product = {name: demand.figures[name].to_numpy()[product] for name in INPUTS if name in demand.figures}
+    bulk = np.log(lines.quantity / demand.figures["usual quantity"].to_numpy()[lines.product])
+    rate = _own_rate(lines, of_product["repeat rate"])
     found = {
         ESTIMATE: 1 - (1 - rate) ** (_orders_a_period(lines, customer) ** _INDEPENDENCE),
         "share of their later orders": rate,
         "quantity against their usual": bulk[lines.last] - _mean(lines.customer, bulk)[customer],
-        "demand since they bought it": demand.change_since(product, lines.ago[lines.last]),
+        "demand since they bought it": demand.change_since(product, lines.ago[lines.last], lines.day),
+        "price": lines.catalogue.products["price"].to_numpy(float)[product],
     }
-    return of_product.assign(**found, **_habit(lines), **_customer(lines))[list(INPUTS)].astype("float32")
+    found |= of_product | _habit(lines) | _customer(lines)
+    return pd.DataFrame(np.array([found[name] for name in INPUTS], np.float32).T, columns=list(INPUTS), copy=False)
 
 
 def _own_rate(lines: Lines, repeat_rate: Array) -> Array:
@@ -103,12 +106,15 @@ def _habit(lines: Lines) -> dict[str, Array]:
 def _customer(lines: Lines) -> dict[str, Array]:
     (owner, ago), customer = lines.orders, lines.customer[lines.last]
     later = lines.later_orders[lines.first]
-    rates = pd.Series((lines.last - lines.first) / np.where(later, later, np.nan))
+    rates, known = (
+        np.bincount(customer, (lines.last - lines.first) / later.clip(min=1)),
+        np.bincount(customer, later > 0),
+    )
     return {
         "days since their last order": ago[np.cumsum(lines.order_counts)[customer] - 1],
         "their orders lately": np.bincount(owner, fading(ago, 60))[customer],
         "their products an order": np.bincount(lines.customer)[customer] / lines.order_counts[customer],
-        "their repeat rate": rates.groupby(customer).transform("mean").to_numpy(),
+        "their repeat rate": (rates / np.where(known, known, np.nan))[customer],
     }
 
 

@@ -86,6 +86,14 @@ def test_only_a_variant_that_they_bought_and_kept_is_offered(sqlite_workspace):
     assert found == {"large": ["tea-large"], "both": ["tea-small"]}
 
 
+def test_a_stored_model_serves_a_catalogue_that_has_changed_since(sqlite_workspace):
+    add_coffee_shop(sqlite_workspace, 200)
+    assert train(sqlite_workspace) == "trained"
+    add_products(sqlite_workspace, {"product_id": "added"})
+    add_orders(sqlite_workspace, ("new", "added", ago(1)), ("new", "grinder", ago(1)))
+    assert wanted(sqlite_workspace, "new", "r0") == {"new": ["added"], "r0": ["coffee0"]}
+
+
 def test_an_order_with_a_placeholder_date_gets_a_chance_too(sqlite_workspace):
     add_coffee_shop(sqlite_workspace, 12)
     add_orders(sqlite_workspace, ("undated", "coffee0", "0001-01-01"))

@@ -18,8 +18,9 @@ from carl.learning.sampling import stable_sample
 from carl.replenish import lists
 from carl.replenish.demand import Demand
 from carl.replenish.explain import explain
-from carl.replenish.learner import ReplenishLearner, StandIn
+from carl.replenish.learner import ReplenishLearner
 from carl.replenish.lines import Lines
+from carl.replenish.models import LearnedChance, StandIn
 from carl.store import behaviour, history
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ class Replenisher:
 
     def __init__(self, workspace: Workspace, day: date, catalogue: Catalogue) -> None:
         self._workspace, self._day, self._catalogue = workspace, day, catalogue
-        self.model = current_model(workspace, ReplenishLearner(), day)
+        self.trained = current_model(workspace, ReplenishLearner(), day)
 
     def products(self, customer_ids: list[str], top: int) -> pd.DataFrame:
         """customer_id, rank, product_id and chance, however unlikely."""
@@ -44,20 +45,19 @@ class Replenisher:
 
     def explain(self, customer_id: str) -> list[str]:
         lines, chances = self._scored([customer_id])
-        sentences = explain(lines, self._demand, chances, PLACES)
-        if len(lines) and self.model is None:
+        sentences = explain(lines, self._model.demand, chances, PLACES)
+        if len(lines) and self.trained is None:
             sentences.append("No replenish model is trained yet, so the chances come from repeat rates alone.")
         return sentences
 
     @cached_property
-    def _demand(self) -> Demand:
-        progress.step("Reading what customers order again")
-        return Demand(_sample(self._workspace, self._day, self._catalogue))
+    def _model(self) -> LearnedChance | StandIn:
+        return self.trained or StandIn(Demand.of(_sample(self._workspace, self._day, self._catalogue)))
 
     def _scored(self, customer_ids: list[str]) -> tuple[Lines, Array]:
         with self._workspace.reading() as db:
             lines = Lines.of(history.purchases(db, customer_ids, self._day), self._catalogue, self._day)
-        return lines, lists.chances(lines, self._demand, self.model or StandIn())
+        return lines, lists.chances(lines, self._model)
 
 
 def replenish_lists(workspace: Workspace, as_of: date | None, top: int) -> Iterator[pd.DataFrame]:
@@ -68,7 +68,7 @@ def replenish_lists(workspace: Workspace, as_of: date | None, top: int) -> Itera
         buyers = sorted(behaviour.buyers(db, day)["customer_id"].tolist())
     if not buyers:
         log.warning("Nobody has ordered before %s, so there is nothing to order again.", day)
-    elif replenisher.model is None:
+    elif replenisher.trained is None:
         log.warning("No replenish model is trained, so repeat rates stand in; `carl train` trains one if it can.")
     progress.step(f"Listing what {len(buyers):,} customers may order again")
     return (replenisher.products(block, top) for block in history.blocks(buyers))
