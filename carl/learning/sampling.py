@@ -1,12 +1,12 @@
 """Choose customers by a hash of their id, so that the choice is the same on every day and machine."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from heapq import nsmallest
 from zlib import crc32
 
 
-def stable_sample(ids: Iterable[str], size: int) -> list[str]:
-    return sorted(nsmallest(size, ids, key=lambda name: (_hash(name), name)))
+def stable_sample(ids: Collection[str], size: int) -> list[str]:
+    return sorted(name for _, name in nsmallest(size, zip(map(_hash, ids), ids, strict=True)))
 
 
 def fold(name: str, folds: int) -> int:

@@ -19,7 +19,7 @@ _ARROW = (
     (Float, pa.float64()),
     ((Date, DateTime, Instant), pa.timestamp("us")),
 )
-_SQLITE_BATCH = 50_000
+_SQLITE_BATCH = 600  # Small batches are freed before Python's garbage collector scans them.
 
 
 def frame(db: Connection, name: str, /, **parameters: Any) -> pd.DataFrame:
@@ -62,4 +62,4 @@ def _fetch(db: Connection, statement: TextualSelect, values: dict[str, Any], typ
             tables.append(
                 pa.table([pa.array(column) for column in zip(*batch, strict=True)], schema.names).cast(schema)
             )
-    return pa.concat_tables(tables)
+    return pa.concat_tables(tables).combine_chunks()

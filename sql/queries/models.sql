@@ -5,5 +5,5 @@ WHERE kind = :kind AND parameters = :parameters AND as_of <= :day
 ORDER BY as_of DESC
 LIMIT 1;
 
--- name: find-candidates
-SELECT payload FROM candidates WHERE fingerprint = :fingerprint;
+-- name: find-cached
+SELECT payload FROM cache WHERE name = :name AND fingerprint = :fingerprint;

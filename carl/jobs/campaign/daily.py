@@ -11,6 +11,7 @@ from carl.jobs.campaign.queue import mend_dates
 from carl.jobs.campaign.scope import EVERYONE, Scope
 from carl.jobs.campaign.send import send
 from carl.jobs.models import forecast, recommend, remind, replenish
+from carl.jobs.models.catalogue import load_catalogue
 from carl.jobs.models.train import Trainer, run_trainers
 from carl.jobs.workspace import Workspace
 
@@ -21,8 +22,14 @@ def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
 
 
 def train(workspace: Workspace, as_of: date | None = None, if_due: bool = False) -> list[dict[str, Any]]:
+    """Train the models, and store the day's summaries of the shop."""
     day = as_of or workspace.today()
-    return run_trainers(workspace, trainers(workspace, day), day, if_due)
+    trained = run_trainers(workspace, trainers(workspace, day), day, if_due)
+    catalogue = load_catalogue(workspace, day)
+    recommend.recent_sales(workspace, day, catalogue).store()
+    if not forecast.learned_timing(workspace, day):
+        forecast.usual_period(workspace, day).store()
+    return trained
 
 
 def run(workspace: Workspace, as_of: date | None = None, scope: Scope = EVERYONE) -> dict[str, int]:

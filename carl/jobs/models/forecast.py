@@ -3,15 +3,17 @@
 import logging
 from collections.abc import Iterator
 from datetime import date, timedelta
-from functools import partial
+from functools import cached_property, partial
 from hashlib import sha256
 
 import pandas as pd
 
 from carl.core import progress
 from carl.jobs.campaign.audience import mailable
+from carl.jobs.models.summaries import Summary
 from carl.jobs.models.train import Trainer
 from carl.jobs.workspace import Workspace
+from carl.learning.models import StoredModel
 from carl.learning.sampling import stable_sample
 from carl.plan.calendar import SendingDays
 from carl.store import behaviour, history, models, planning
@@ -33,18 +35,17 @@ _SAMPLE = 20_000
 class Forecaster:
     def __init__(self, workspace: Workspace, day: date) -> None:
         self.workspace, self.day, settings = workspace, day, workspace.settings.timing
-        learner = TimingLearner(settings)
         with workspace.reading() as db:
-            self.model = models.current(db, learner, day) if settings.strategy != "period" else None
             self._orders_version = sources.version(db, "orders")
-        self.strategy: Strategy
-        if self.model and (settings.strategy == "learned" or self.model.metrics["better than by period"]):
-            self.strategy = LearnedTiming(learner.load(self.model), settings.floor)
-        else:
-            self.strategy = ByPeriod(shop_period(repeat_buyers(workspace, day)))
+        learned = learned_timing(workspace, day)
+        self.strategy: Strategy = learned or ByPeriod(int(usual_period(workspace, day).read()["days"].iloc[0]))
         self._schedule = Schedule(self.strategy, settings, SendingDays(workspace.settings.calendar))
-        learned = self.model.payload if self.model and isinstance(self.strategy, LearnedTiming) else self.strategy
-        self._method = sha256(repr((learned, settings, workspace.settings.calendar)).encode()).hexdigest()[:12]
+        method = learned.trees.dump() if learned else self.strategy, settings, workspace.settings.calendar
+        self._method = sha256(repr(method).encode()).hexdigest()[:12]
+
+    @cached_property
+    def model(self) -> StoredModel | None:
+        return _model(self.workspace, self.day)
 
     def forecast(self, customer_ids: list[str], mails: pd.DataFrame, day: date | None = None) -> pd.DataFrame:
         """Each customer's next try after these mails. With `day`, as it stood on that morning."""
@@ -107,6 +108,19 @@ def forecasts(workspace: Workspace, as_of: date | None = None) -> Iterator[pd.Da
     )
 
 
+def learned_timing(workspace: Workspace, day: date) -> LearnedTiming | None:
+    """None where timing goes by period."""
+    settings, model = workspace.settings.timing, _model(workspace, day)
+    if model and (settings.strategy == "learned" or model.metrics["better than by period"]):
+        return LearnedTiming(TimingLearner(settings).load(model), settings.floor)
+    return None
+
+
+def usual_period(workspace: Workspace, day: date) -> Summary:
+    name = f"period after {workspace.settings.timing.quiet_days} quiet days"
+    return Summary(workspace, day, name, lambda: pd.DataFrame({"days": [shop_period(repeat_buyers(workspace, day))]}))
+
+
 def repeat_buyers(workspace: Workspace, day: date) -> Rhythms:
     """A stable sample of those who have ordered on more than one day."""
     with workspace.reading() as db:
@@ -117,6 +131,12 @@ def repeat_buyers(workspace: Workspace, day: date) -> Rhythms:
 def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
     if workspace.settings.timing.strategy != "period":
         yield Trainer(TimingLearner(workspace.settings.timing), partial(_training_data, workspace, day))
+
+
+def _model(workspace: Workspace, day: date) -> StoredModel | None:
+    settings = workspace.settings.timing
+    with workspace.reading() as db:
+        return models.current(db, TimingLearner(settings), day) if settings.strategy != "period" else None
 
 
 def _training_data(workspace: Workspace, day: date) -> TimingData:

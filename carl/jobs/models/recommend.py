@@ -13,6 +13,7 @@ from carl.core.sections import PLACES
 from carl.jobs.campaign.audience import mailable
 from carl.jobs.models.catalogue import load_catalogue
 from carl.jobs.models.market import load_market
+from carl.jobs.models.summaries import Summary
 from carl.jobs.models.train import Trainer, current_model
 from carl.jobs.workspace import Workspace
 from carl.learning.arrays import Array
@@ -23,11 +24,12 @@ from carl.recommend.candidates import CandidateIndex
 from carl.recommend.gower import TITLE
 from carl.recommend.market import Market
 from carl.recommend.saleability import SaleabilityLearner, SaleabilityModel
-from carl.store import candidates, history, sales
+from carl.store import cache, history, sales
 
 log = logging.getLogger(__name__)
 
 _TRAINING_CUSTOMERS = 40_000
+_CANDIDATES = "candidates"
 
 
 class Recommender:
@@ -35,7 +37,7 @@ class Recommender:
 
     def __init__(self, workspace: Workspace, day: date, catalogue: Catalogue) -> None:
         self._workspace, self._day, self._settings = workspace, day, workspace.settings.recommend
-        self._market = load_market(workspace, day, catalogue, seasons.LOOKBACK)
+        self._market = Market(day, catalogue, recent_sales(workspace, day, catalogue).read())
         # A mail asks for several lists for the same customers, and for the same products in each block of customers.
         self._read_baskets = lru_cache(1)(self._read)
         self._index_of = lru_cache(1)(lambda product_ids: self.index.of(product_ids))
@@ -74,7 +76,7 @@ class Recommender:
         chances = saleability.saleability(self._market, self._saleability_model, self._settings.success_share)
         index = CandidateIndex(self._market, chances, self._settings)
         with self._workspace.reading() as db:
-            if stored := candidates.find(db, index.fingerprint):
+            if stored := cache.find(db, _CANDIDATES, index.fingerprint):
                 index.restore(stored)
         return index
 
@@ -129,10 +131,14 @@ def refresh_assortment(workspace: Workspace, day: date) -> dict[str, int]:
     index = Recommender(workspace, day, load_catalogue(workspace, day)).index
     progress.step("Finding each product's candidates")
     payload = index.dump()
-    with workspace.writing(lock=candidates.LOCK) as db:
-        candidates.replace(db, index.fingerprint, payload)
+    with workspace.writing() as db:
+        cache.replace(db, _CANDIDATES, index.fingerprint, payload)
     available = index.market.catalogue.products["available"]
     return {"products": len(available), "new": len(index), "unavailable": int((~available).sum())}
+
+
+def recent_sales(workspace: Workspace, day: date, catalogue: Catalogue) -> Summary:
+    return Summary(workspace, day, "sales", lambda: load_market(workspace, day, catalogue, seasons.LOOKBACK).sales)
 
 
 def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:

@@ -18,10 +18,11 @@ models = Table(
     Column("inputs", JSON, nullable=False),
 )
 
-candidates = Table(
-    "candidates",
+cache = Table(
+    "cache",
     metadata,
-    Column("fingerprint", Id, primary_key=True),
+    Column("name", Id, primary_key=True),
+    Column("fingerprint", Id, nullable=False),  # Of all that the payload was worked out from.
     Column("payload", LargeBinary, nullable=False),
 )
 

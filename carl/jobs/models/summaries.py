@@ -1,0 +1,39 @@
+"""Summaries of the whole shop on one morning. Training stores them, so that one mail need not read all orders."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from io import BytesIO
+
+import pandas as pd
+
+from carl.jobs.workspace import Workspace
+from carl.store import cache
+from carl.store.imports import sources
+
+
+@dataclass(frozen=True)
+class Summary:
+    """It must depend on nothing but its name, the day, and the stored products and orders."""
+
+    workspace: Workspace
+    day: date
+    name: str
+    work_out: Callable[[], pd.DataFrame]
+
+    def read(self) -> pd.DataFrame:
+        _, stored = self._look_up()
+        return pd.read_feather(BytesIO(stored)) if stored else self.work_out()
+
+    def store(self) -> None:
+        # The fingerprint comes first, so that an import in between makes it stale.
+        fingerprint, stored = self._look_up()
+        if not stored:
+            self.work_out().to_feather(file := BytesIO())
+            with self.workspace.writing() as db:
+                cache.replace(db, self.name, fingerprint, file.getvalue())
+
+    def _look_up(self) -> tuple[str, bytes | None]:
+        with self.workspace.reading() as db:
+            fingerprint = f"{self.day} {sources.version(db, 'products')} {sources.version(db, 'orders')}"
+            return fingerprint, cache.find(db, self.name, fingerprint)

@@ -1,0 +1,16 @@
+"""Shop-wide results that are slow to work out. They hold no personal data, and can always be worked out again."""
+
+from sqlalchemy import Connection
+
+from carl.store.database import insert
+from carl.store.queries import rows
+from carl.store.tables.models import cache
+
+
+def find(db: Connection, name: str, fingerprint: str) -> bytes | None:
+    return rows(db, "models.find-cached", name=name, fingerprint=fingerprint).scalar()
+
+
+def replace(db: Connection, name: str, fingerprint: str, payload: bytes) -> None:
+    add = insert(db, cache).values(name=name, fingerprint=fingerprint, payload=payload)
+    db.execute(add.on_conflict_do_update(index_elements=["name"], set_=dict(add.excluded.items())))
