@@ -1,5 +1,6 @@
 """The doctor's checks as steps to going live, for a reader without a terminal."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,7 +20,10 @@ _UPLOAD = "/setup#upload", "Upload a file"
 _STEPS = {
     "database": About("Carl's database"),
     "identity": About(
-        "Who the mails are from", "Every mail must say who sent it.", "/setup#shop", "Your shop's details"
+        "Who the mails are from",
+        "You can fill in the name and address; the rest is set on the server.",
+        "/setup#shop",
+        "Your shop's details",
     ),
     "shop": About(
         "The connection to your shop",
@@ -66,7 +70,8 @@ def steps(findings: list[dict[str, Any]] | None) -> list[Step]:
 
 
 def _labelled(detail: str) -> str:
-    """Calls the settings that the page Rules has by their labels there."""
+    """Calls the settings that the console has a field for by their labels, and not by their variables."""
+    detail = re.sub(r" \(CARL_SHOP__\w+\)", "", detail)
     for field in SENDING:
         detail = detail.replace(f"{field.name.partition('.')[2]} = ", f"“{field.label}” at ")
     return detail.replace("Under [timing], try", "Try")

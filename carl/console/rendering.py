@@ -44,7 +44,7 @@ def _capital(text: str) -> str:
 
 def _prose(text: str) -> Markup:
     """A job's sentence, with what stands in backticks as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _dated(html: Markup) -> Markup:
@@ -55,7 +55,7 @@ def _dated(html: Markup) -> Markup:
             return day(match[0])
         return match[0]
 
-    return Markup(re.sub(r"\b\d{4}-\d\d-\d\d\b", written, html))
+    return Markup(re.sub(r"\b\d{4}-\d\d-\d\d\b", written, str(html)))
 
 
 @pass_context

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from carl.core.sections import PARTS
 from carl.jobs.operations import settings
 from carl.jobs.workspace import Workspace
 
@@ -26,13 +27,14 @@ def before_the_season(workspace: Workspace) -> Workspace:
         "offer.text.en": "Free engraving on every award with the code PODIUM.",
         "offer.text.de": "Gravur gratis auf jede Auszeichnung mit dem Code PODIUM.",
     }
-    for values in rules, variant, offer:
+    # Clubs seldom order the same award twice, and looking for those that do would slow the season.
+    for values in rules, variant, offer, {"mail.sections": ["new", "reminder"]}:
         settings.change(workspace, values, ACCOUNT)
     return workspace.refreshed()
 
 
 def after_todays_run(workspace: Workspace) -> None:
-    """Only now, because both would have held back the season's mails."""
+    """Only now, because these would have held back or slowed the season's mails."""
     days_off = {"from": workspace.today() + timedelta(days=8), "to": workspace.today() + timedelta(days=9)}
-    for values in {"calendar.pauses": [days_off]}, {"mail.approval": True}:
+    for values in {"calendar.pauses": [days_off]}, {"mail.approval": True}, {"mail.sections": PARTS}:
         settings.change(workspace, values, ACCOUNT)

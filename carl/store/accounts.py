@@ -26,7 +26,7 @@ def remove(db: Connection, account: str) -> None:
 
 
 def password_hash(db: Connection, account: str) -> str | None:
-    return db.scalar(select(accounts.c.password_hash).where(accounts.c.account == account))
+    return db.execute(select(accounts.c.password_hash).where(accounts.c.account == account)).scalar()
 
 
 def set_password_hash(db: Connection, account: str, password_hash: str) -> None:
@@ -42,7 +42,7 @@ def add_login(db: Connection, digest: str, account: str, by_link: bool, expires_
 def find_login(db: Connection, digest: str, by_link: bool, now: datetime) -> str | None:
     """Its account."""
     valid = (logins.c.token_digest == digest, logins.c.by_link == by_link, logins.c.expires_at > now)
-    return db.scalar(select(logins.c.account).where(*valid))
+    return db.execute(select(logins.c.account).where(*valid)).scalar()
 
 
 def end_login(db: Connection, digest: str) -> None:

@@ -106,6 +106,7 @@ def test_today_pauses_and_resumes_and_says_what_needs_attention(shop, page):
     says(page, "Carl is sending")
     says(page, "5 mails wait for your approval")
     says(page, "Customers must be able to click and unsubscribe")
+    expect(page.locator("#attention code").first).to_contain_text("carl ")
     press(page, "Pause sending")
     says(page, "ann paused it just now")
     assert hold.hold(shop.workspace).kind == "paused"
@@ -239,6 +240,7 @@ def test_results_show_the_report_set_up_experiments_and_apply_a_gain(shop, page,
     press(page, "Compare on my history")
     press(page, "Use the confirmed settings")
     says(page, "The confirmed settings are in use")
+    says(page, "went from 0.100 to 0.200 over 80 customers")
     page.get_by_role("link", name="Experiments").click()
     page.get_by_label("Get no mail (%)").fill("0.5")
     press(page, "Save")

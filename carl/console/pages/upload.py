@@ -106,7 +106,7 @@ def _columns(upload: Upload, tried: Trial) -> list[dict[str, Any]]:
     file = tried.file
     if file.platform:
         return []
-    known = file.matched | upload.mapping
+    known = {**file.matched, **upload.mapping}
     # Once the user has answered, a guess that they took away does not come back.
     guessed = {} if upload.mapping else file.guessed
     return [

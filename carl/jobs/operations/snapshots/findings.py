@@ -34,4 +34,8 @@ def report(workspace: Workspace) -> dict[str, Any]:
 
 def comparison(workspace: Workspace) -> dict[str, Any]:
     rows, confirmed = tune.compare(workspace)
-    return {"rows": rows, "confirmed": {".".join(path): value for path, value in confirmed.items()}}
+    # As text, because Postgres takes no NaN in JSON.
+    texts = [
+        {name: f"{cell:.3f}" if isinstance(cell, float) else str(cell) for name, cell in row.items()} for row in rows
+    ]
+    return {"rows": texts, "confirmed": {".".join(path): value for path, value in confirmed.items()}}
