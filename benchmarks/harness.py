@@ -14,6 +14,7 @@ from carl.jobs.workspace import Workspace, init, open_workspace
 from tests.support import postgres
 
 T = TypeVar("T")
+DATABASES = ("SQLite", "Postgres")
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,10 @@ class Bench:
         return folder if folder.exists() else write_shop(folder, customers, seed=customers)
 
     @contextmanager
-    def workspace(self) -> Iterator[Workspace]:
-        """An empty workspace on Postgres."""
+    def workspace(self, database: str = "Postgres") -> Iterator[Workspace]:
+        """An empty workspace on one of DATABASES."""
         with postgres.database(self.postgres) as url, TemporaryDirectory(dir=self.folder) as home:
-            overrides = {"database_url": url}
+            overrides = {"database_url": url} if database == "Postgres" else {}
             with open_workspace(init(Path(home), overrides), overrides) as workspace:
                 yield workspace
 
