@@ -146,9 +146,10 @@ DELETE FROM withdrawals
 WHERE address = :address OR customer_id IN (SELECT customer_id FROM customers WHERE address = :address);
 
 -- name: waiting
+-- CROSS JOIN makes SQLite start from the withdrawals, which are few.
 SELECT c.customer_id, c.email, max(w.withdrawn_at) AS withdrawn_at
-FROM withdrawals w JOIN customers c ON c.address = w.address
-WHERE c.consent
+FROM withdrawals w CROSS JOIN customers c
+WHERE c.address = w.address AND c.consent
 GROUP BY c.customer_id, c.email
 
 -- name: list-waiting
