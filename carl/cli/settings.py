@@ -40,11 +40,7 @@ def set_(name: Name, value: Annotated[str, typer.Argument(help="Tables and lists
 
     with open_workspace(stored=False) as workspace:
         present = configuration.value(configuration.plain(workspace.settings), name)
-        try:
-            parsed = json.loads(value) if isinstance(present, list | dict) or value == "null" else value
-        except ValueError as error:
-            raise CarlError(f"{name} takes a table or list in JSON, and this is not: {error}.") from None
-        _tell(job.change(workspace, {name: parsed}, _user()))
+        _tell(job.change(workspace, {name: _parsed(name, value, present)}, _user()))
 
 
 @settings.command()
@@ -85,6 +81,17 @@ def undo(
 
     with open_workspace(stored=False) as workspace:
         _tell(job.undo(workspace, change_id, _user()))
+
+
+def _parsed(name: str, text: str, present: Any) -> Any:
+    """Tables, lists and null are JSON. All else stays text, for the setting's own type to read."""
+    try:
+        value = json.loads(text)
+    except ValueError as error:
+        if isinstance(present, list | dict):
+            raise CarlError(f"{name} takes a table or list in JSON, and this is not: {error}.") from None
+        return text
+    return value if isinstance(value, list | dict | None) else text
 
 
 def _user() -> str:

@@ -101,9 +101,11 @@ def test_the_commands_list_no_secret_and_mend_a_stored_value_that_the_file_has_m
     listed = carl("list", "--format", "json").output
     assert {"setting": "experiment.holdout", "value": 0.6, "source": "stored", "storable": True} in json.loads(listed)
     assert (sqlite_workspace.home / "secret").read_text().strip() not in listed
+    typed = {"variant.sections": '["new"]', "shop.name": "1984", "words.en.because": "{title}, too"}
+    assert [carl("set", *pair).exit_code for pair in typed.items()] == [0, 0, 0]
     write_file(sqlite_workspace, "experiment.newsletter = 0.6")
     assert "`carl settings unset experiment.holdout`" in str(carl("list").exception)
     assert carl("unset", "experiment.holdout").output == "experiment.holdout is no longer stored.\n"
     assert "add up to more than 1" in str(carl("undo").exception)
     assert carl("undo", "2").output == "rules.never is no longer stored.\n"
-    assert len(json.loads(carl("history", "--format", "json").output)) == 4
+    assert len(json.loads(carl("history", "--format", "json").output)) == 7

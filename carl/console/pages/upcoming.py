@@ -75,6 +75,8 @@ def skip(visit: Visit) -> Response:
 
 
 def _back(visit: Visit, notice: str, customer_id: str = "") -> Response:
+    if visit.background.busy(snapshots.UPCOMING):  # It started before this answer, and would list the mail as it was.
+        visit.background.refresh(snapshots.UPCOMING)
     return visit.done(notice, url("/upcoming", day=visit.day("day"), after=visit.text("after"), customer=customer_id))
 
 
