@@ -70,7 +70,7 @@ def last_order(lines: Lines) -> pd.DataFrame:
 
 def _most_often(lines: Lines) -> pd.DataFrame:
     times = lines.last - lines.first + 1
-    return lists.ranked(lines, 1 - 1 / (times + 1 / (lines.ago[lines.last] + 1)), PLACES)
+    return lists.ranked(lines, times + 1 / (lines.ago[lines.last] + 1), PLACES)
 
 
 def _places(history: History, replay: Replay, day: date) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import pandas as pd
 from carl.core.frames import Events
 from carl.learning import arrays
 from carl.learning.arrays import Array
+from carl.learning.sorting import sort_order
 from carl.remind.products import ProductIndex
 
 MEMORY_DAYS = 90
@@ -44,7 +45,7 @@ class Browsing:
         action = _ACTION_NAMES.get_indexer(names)[actions]
         product, moment = index.locate(events["product_id"]), events["occurred_at"].to_numpy()
         named = pd.factorize(events["session_id"], sort=True)[0]
-        order = np.lexsort((named, product, action, moment, owner))
+        order = sort_order(owner, moment.view(np.int64), action, product, named)
         session = _sessions(owner[order], moment[order], named[order])
         known = product[order] >= 0
         order = order[known]
@@ -105,9 +106,10 @@ class Browsing:
 
     def sessions_since(self, chosen: Array) -> Array:
         """For each event, how many of the customer's later sessions hold a chosen event."""
-        sessions, firsts = np.unique(self.session[chosen], return_index=True)
-        until_owner = np.searchsorted(self.owner[chosen][firsts], self.owner, "right")
-        return until_owner - np.searchsorted(sessions, self.session, "right")
+        until = np.cumsum(np.bincount(self.session, chosen) > 0)
+        latest = np.zeros(len(self.customers), int)
+        np.maximum.at(latest, self.owner, self.session)
+        return np.asarray(until[latest[self.owner]] - until[self.session])
 
     def once_each(self, chosen: Array, group: Array) -> Array:
         """The position of one chosen event for each interest in each group, such as a session."""
@@ -124,7 +126,7 @@ def least(group: Array, values: Array, groups: int) -> Array:
 
 def places(owner: Array, *keys: Array) -> Array:
     """Each entry's place among its owner's, from 0: by the first key ascending, then the next, then position."""
-    order = np.lexsort((*reversed(keys), owner))
+    order = sort_order(owner, *keys)
     place = np.empty(len(order), int)
     place[order] = arrays.places(owner[order])
     return place

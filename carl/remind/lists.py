@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from carl.learning.arrays import Array
-from carl.remind.browsing import Browsing, places
+from carl.learning.arrays import Array, places
+from carl.learning.sorting import sort_order
+from carl.remind.browsing import Browsing
 from carl.remind.strategies import Strategy, outdated
 from carl.settings.remind import RemindSettings
 
@@ -25,10 +26,9 @@ def ranked(browsing: Browsing, scores: Array, top: int) -> tuple[Array, Array]:
     """Each customer's best interests in order, and their places. Ties go to the last seen, then the most seen."""
     scored = np.flatnonzero(~np.isnan(scores))
     owner, seen = browsing.interest_owner[scored], ~browsing.bought
-    place = places(owner, -scores[scored], browsing.youngest(seen)[scored], -browsing.total(seen)[scored])
-    best = np.flatnonzero(place < top)
-    best = best[np.lexsort((place[best], owner[best]))]
-    return scored[best], place[best]
+    order = sort_order(owner, -scores[scored], browsing.youngest(seen)[scored], -browsing.total(seen)[scored])
+    place = places(owner[order])
+    return scored[order[place < top]], place[place < top]
 
 
 def allowed(browsing: Browsing, settings: RemindSettings) -> Array:

@@ -44,7 +44,7 @@ class Demand:
     def change_since(self, product: Array, ago: Array, day: date) -> Array:
         """These products' demand now against that of so many days before `day`. It tells when a season has ended."""
         period = ((ago - (day - self.day).days) // PERIOD).clip(0, len(_PERIODS) - 1)
-        then = self.figures[_PERIODS].to_numpy()[product, period]
+        then = self.figures.loc[:, _PERIODS[0] : _PERIODS[-1]].to_numpy()[product, period]
         return _ratio(self.figures["share of the fortnight's orders"].to_numpy()[product], then)
 
 

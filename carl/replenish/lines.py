@@ -39,11 +39,12 @@ class Lines:
         ago = (np.datetime64(day) - purchases["day"].to_numpy("datetime64[D]")).astype(int)
         known, days = np.flatnonzero(product >= 0), ago.max(initial=0) + 1
         # One number that sorts as customer, product and day would, and much faster.
-        key = ((customer * len(catalogue.products) + product) * days - ago)[known]
-        _, firsts, line = np.unique(key, return_index=True, return_inverse=True)
+        key = ((customer * len(catalogue.products) + product) * days + days - 1 - ago)[known]
+        keys, line = np.unique(key, return_inverse=True)
         quantity, kept = (np.bincount(line, purchases[name].to_numpy()[known]) for name in ("quantity", "kept"))
-        customer, product, ago = (column[known[firsts]] for column in (customer, product, ago))
-        order, orders = pd.factorize(customer * days + days - 1 - ago, sort=True)
+        pair, day_number = np.divmod(keys, days)
+        (customer, product), ago = np.divmod(pair, len(catalogue.products)), days - 1 - day_number
+        orders, order = np.unique(customer * days + day_number, return_inverse=True)
         return cls(
             day, catalogue, customer_ids, customer, product, ago, places(orders // days)[order], quantity, kept > 0
         )

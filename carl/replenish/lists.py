@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from carl.learning.arrays import Array, places
+from carl.learning.sorting import sort_order
 from carl.replenish.lines import Lines
 from carl.replenish.models import LearnedChance, StandIn
 from carl.replenish.signals import signals
@@ -22,8 +23,7 @@ def ranked(lines: Lines, chance: Array, top: int) -> pd.DataFrame:
     """
     pairs = np.flatnonzero(lines.pair_kept & lines.pair_available)
     customer, product = lines.customer[lines.last], lines.product[lines.last]
-    # Chances lie between 0 and 1, so one sort orders by customer and then by falling chance.
-    pairs = pairs[np.argsort((2 * customer - chance)[pairs], kind="stable")]
+    pairs = pairs[sort_order(customer[pairs], -chance[pairs])]
     pairs = pairs[~pd.Index((customer * len(lines.family_of) + lines.family_of[product])[pairs]).duplicated()]
     rank = places(customer[pairs]) + 1
     shown = pairs[rank <= top]

@@ -27,6 +27,11 @@ def customer_ids(db: Connection, day: date) -> list[str]:
     return frame(db, "history.list-customer-ids", before=midnight(day))["customer_id"].tolist()
 
 
+def ordering_customers(db: Connection, day: date) -> list[str]:
+    """Everyone with an order line, be it only a return or a cancelled one, sorted."""
+    return frame(db, "history.list-ordering-customers", before=midnight(day))["customer_id"].tolist()
+
+
 def purchases(db: Connection, customer_ids: Sequence[str], day: date) -> Purchases:
     lines = frame(db, "history.list-purchases-and-returns", customer_ids=customer_ids, before=midnight(day))
     return with_returns(lines)

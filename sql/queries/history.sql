@@ -6,6 +6,10 @@ UNION SELECT customer_id FROM order_lines WHERE ordered_at < :before AND custome
 UNION SELECT customer_id FROM events WHERE occurred_at < :before GROUP BY customer_id
 ORDER BY 1;
 
+-- name: list-ordering-customers
+-- It does not test for a purchase, so that the index alone can answer it.
+SELECT customer_id FROM order_lines WHERE ordered_at < :before AND customer_id IS NOT NULL GROUP BY customer_id ORDER BY 1;
+
 -- name: list-purchases-and-returns
 -- types: day=date
 SELECT customer_id, product_id, date(ordered_at) AS day, quantity

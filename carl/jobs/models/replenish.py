@@ -21,7 +21,7 @@ from carl.replenish.explain import explain
 from carl.replenish.learner import ReplenishLearner
 from carl.replenish.lines import Lines
 from carl.replenish.models import LearnedChance, StandIn
-from carl.store import behaviour, history
+from carl.store import history
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def replenish_lists(workspace: Workspace, as_of: date | None, top: int) -> Itera
     day = as_of or workspace.today()
     replenisher = Replenisher(workspace, day, load_catalogue(workspace, day))
     with workspace.reading() as db:
-        buyers = sorted(behaviour.buyers(db, day)["customer_id"].tolist())
+        buyers = history.ordering_customers(db, day)
     if not buyers:
         log.warning("Nobody has ordered before %s, so there is nothing to order again.", day)
     elif replenisher.trained is None:
@@ -80,5 +80,5 @@ def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
 
 def _sample(workspace: Workspace, day: date, catalogue: Catalogue) -> Lines:
     with workspace.reading() as db:
-        buyers = stable_sample(behaviour.buyers(db, day)["customer_id"].tolist(), _SAMPLE)
+        buyers = stable_sample(history.ordering_customers(db, day), _SAMPLE)
         return Lines.of(history.purchases(db, buyers, day), catalogue, day)
