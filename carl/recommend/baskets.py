@@ -40,14 +40,16 @@ class Baskets:
         days_ago = (np.datetime64(market.day) - purchases["day"].to_numpy("datetime64[D]")).astype(np.int64)
         seen = (product >= 0) & (days_ago > 0)
         customer, customer_ids = pd.factorize(purchases["customer_id"][seen], sort=True)
-        order = np.lexsort((product[seen], days_ago[seen], customer))
-        customer, product, days_ago = customer[order], product[seen][order], days_ago[seen][order]
+        returned = (purchases["returned_on"] < pd.Timestamp(market.day)).to_numpy()
+        # Sorting one packed number is several times faster than sorting by several columns.
+        shape = len(customer_ids), days_ago.max(initial=0) + 1, len(products), 2
+        packed = np.ravel_multi_index((customer, days_ago[seen], product[seen], returned[seen]), shape)
+        customer, days_ago, product, returned = np.unravel_index(np.sort(packed), shape)
         pair, _ = pd.factorize(customer * len(products) + product)
         latest = np.flatnonzero(np.diff(np.maximum.accumulate(pair), prepend=-1))
         first = days_ago[latest]
         np.maximum.at(first, pair, days_ago)
-        returned = (purchases["returned_on"] < pd.Timestamp(market.day)).to_numpy()[seen][order]
-        kept = np.bincount(pair[~returned], minlength=len(latest)) > 0
+        kept = np.bincount(pair[returned == 0], minlength=len(latest)) > 0
         ids = pd.Index(customer_ids, dtype="str")
         return cls(ids, customer[latest], product[latest], days_ago[latest], first, kept)
 

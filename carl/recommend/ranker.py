@@ -30,12 +30,14 @@ WINDOW = PERIODS * HORIZON
 _MOST_BUYERS = 700  # In a period.
 _FEWEST_BUYERS = 50  # In all periods together.
 _REDUNDANCY = 0.5  # A product loses this share of its score to one above it that has the same title.
-_ROUNDS, _QUICK_ROUNDS = 100, 40
+_ROUNDS, _QUICK_ROUNDS = 200, 40
+_UNBOUGHT_SHARE = 0.3
 _TOTAL_RATE = 10  # Rounds × learning rate.
-_BINS, _ROWS_FOR_BINS = 32, 20_000
+_BINS, _ROWS_FOR_BINS = 32, 10_000
 _PARAMETERS = {
     "objective": "binary:logistic",
-    "max_depth": 5,
+    "base_score": 0.05,  # Stands in for a customer's own rate of buying.
+    "max_depth": 4,
     "min_child_weight": 10,
     "reg_lambda": 30,
     "colsample_bynode": 0.25,
@@ -60,10 +62,16 @@ class TrainingPeriod:
     def buyers(self) -> int:
         return len(np.unique(self.customer))
 
-    @property
-    def weights(self) -> Array:
-        """A customer who buys half the list must not drown out those who buy one thing."""
-        return np.asarray(np.bincount(self.customer, self.bought)[self.customer] ** -0.75)
+    def sample(self) -> tuple[Array, Array, Array, Array]:
+        """The signals, label, weight and starting margin of all purchases and a share of the other rows.
+
+        The weight keeps a customer who buys half the list from drowning out those who buy one thing. The margin is
+        their own rate of buying, so that the trees learn what they buy and not how much.
+        """
+        hits, size = np.bincount(self.customer, self.bought)[self.customer], np.bincount(self.customer)[self.customer]
+        weights, margins = hits**-0.75 / np.where(self.bought, 1, _UNBOUGHT_SHARE), np.log(hits / (size - hits + 1))
+        rows = self.bought | (np.random.default_rng(self.day.toordinal()).random(len(hits)) < _UNBOUGHT_SHARE)
+        return self.signals.to_numpy()[rows], self.bought[rows], weights[rows], margins[rows]
 
 
 class Ranker:
@@ -195,9 +203,8 @@ def fit(periods: Sequence[TrainingPeriod], rounds: int = _ROUNDS) -> Trees | Non
     if sum(one.buyers for one in periods) < _FEWEST_BUYERS:
         return None
     progress.step("Training the ranker")
-    signals, bought = np.vstack([one.signals for one in periods]), np.concatenate([one.bought for one in periods])
-    weights = np.concatenate([one.weights for one in periods])
+    signals, bought, weights, margins = map(np.concatenate, zip(*(one.sample() for one in periods), strict=True))
     # Finding the bins' edges on all rows would take nearly as long as the training.
     edges = xgboost.QuantileDMatrix(signals[:: 1 + len(signals) // _ROWS_FOR_BINS], max_bin=_BINS)
-    rows = xgboost.QuantileDMatrix(signals, bought, weight=weights, max_bin=_BINS, ref=edges)
+    rows = xgboost.QuantileDMatrix(signals, bought, weight=weights, base_margin=margins, max_bin=_BINS, ref=edges)
     return Trees.fit(rows, list(TOPICS), rounds, _PARAMETERS | {"learning_rate": _TOTAL_RATE / rounds})

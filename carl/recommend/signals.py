@@ -12,22 +12,20 @@ from carl.recommend.baskets import Baskets
 from carl.recommend.candidates import CandidateIndex
 from carl.recommend.words import Sparse
 
-LATELY = timedelta(days=180)
+LATELY = timedelta(days=56)
 MOST_PEERS = 10_000
 
 _REGRESSION_PEERS = 2000  # Its cost grows with their cube.
-_ACTIVE = 56  # Days since a customer's last order, for the signals that follow a trend.
-_TASTE, _SEASON, _MOOD, _TREND = 400, 90, 30, 14  # The days after which a purchase counts half.
-_SHORTLIST = {"peers": 26, "neighbours": 5, "words": 8, "blend": 14, "s": 8}
+_TASTE, _TREND = 400, 14  # The days after which a purchase counts half.
+_SHORTLIST = {"peers": 28, "words": 8, "blend": 14, "s": 8}
 _UNSOLD_SHORTLIST = {"words": 6, "blend": 6}  # Peers and s cannot speak for a product that has never sold.
 _TINY = 1e-9
 
 _PEERS = "customers with like tastes chose it lately"
 _PASSED_OVER = "how much they have bought since its launch"
 _PERSONAL = {
-    **dict.fromkeys(["peers by product", "peers by word", "peers this season", "neighbours"], _PEERS),
+    **dict.fromkeys(["peers by product", "peers by word", "peers"], _PEERS),
     "words": "its title and features match what they bought",
-    "peers": _PEERS,
     **dict.fromkeys(["G", "mean_G", "close_G", "blend"], "it is like what they bought"),
 }
 # The ranker's inputs, each with the words in which `carl explain` speaks of it.
@@ -51,29 +49,23 @@ class Signals:
 
     def __init__(self, index: CandidateIndex, customers: Baskets) -> None:
         self._index, market = index, index.market
-        peers = customers.latest(customers.days_since_order, _ACTIVE, MOST_PEERS)
-        regulars = customers.latest(customers.days_since_order, LATELY.days, _REGRESSION_PEERS)
+        peers = customers.latest(customers.days_since_order, LATELY.days, MOST_PEERS)
         chose_ago = np.full(len(peers), np.inf)
         new = index.candidate_of[peers.product] >= 0
         np.minimum.at(chose_ago, peers.customer[new], peers.first_days_ago[new])
-        choosers = peers.latest(chose_ago, _ACTIVE, _REGRESSION_PEERS)
+        choosers = peers.latest(chose_ago, LATELY.days, _REGRESSION_PEERS)
         freshness = tastes.fading(chose_ago[peers.customer_ids.get_indexer(choosers.customer_ids)], _TREND)
-        choices, all_choices = self._choices(choosers, _TREND), self._choices(peers, _TREND)
-        words, in_products = tastes.words(market), tastes.taste(market, _TASTE)
-        in_words = tastes.taste(market, _TASTE, words)
+        words, choices = tastes.words(market), self._choices(choosers)
+        in_products, in_words = tastes.taste(market, _TASTE), tastes.taste(market, _TASTE, words)
         new_words = words[index.families].T.tocsr()
         self._tables: dict[str, Callable[[Baskets], Array]] = {
             "peers by product": tastes.Regression(in_products, choosers, choices, freshness),
             "peers by word": tastes.Regression(in_words, choosers, choices, freshness),
-            "peers this season": tastes.Regression(
-                in_products, regulars, self._choices(regulars, _SEASON), np.full(len(regulars), 2.0)
-            ),
-            "neighbours": tastes.Neighbourhood(tastes.taste(market, _MOOD), peers, all_choices),
             "words": lambda baskets: (in_words(baskets) @ new_words).toarray(),
         }
         self._unsold = ~market.has_sold[index.families]
         self._prices = np.log1p(market.catalogue.products["price"].clip(lower=0).to_numpy())
-        self._of_candidates = self._describe(peers, all_choices.sum(axis=0))
+        self._of_candidates = self._describe(peers, self._choices(peers).sum(axis=0))
 
     def of(self, baskets: Baskets, top: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Each customer's shortlist (customer, candidate and the columns of `match`), and each row's signals."""
@@ -119,8 +111,8 @@ class Signals:
         customer, candidate = np.nonzero(wanted & ~owned & (baskets.liked.sizes > 0)[:, None])
         return customer, candidate
 
-    def _choices(self, peers: Baskets, half: int) -> Sparse:
-        weights = tastes.fading(peers.first_days_ago, half)
+    def _choices(self, peers: Baskets) -> Sparse:
+        weights = tastes.fading(peers.first_days_ago, _TREND)
         return tastes.by_family(self._index.market, peers, weights)[:, self._index.families]
 
     def _describe(self, peers: Baskets, chosen: Array) -> pd.DataFrame:

@@ -48,53 +48,32 @@ def words(market: Market) -> Sparse:
     return tf_idf(pd.concat(terms), len(market.families))
 
 
-class _Peers:
-    """Some customers' tastes, to which any others can be compared."""
-
-    def __init__(self, taste: Taste, peers: Baskets) -> None:
-        self._taste, vectors = taste, taste(peers).astype(np.float32).T.tocsr()
-        # Multiplying by a dense table is several times faster, unless it is nearly empty.
-        self._vectors = vectors.toarray() if vectors.nnz > _DENSE * np.prod(vectors.shape) else vectors
-
-    def cosines(self, baskets: Baskets) -> Array:
-        found = self._taste(baskets).astype(np.float32) @ self._vectors
-        return np.asarray(found.toarray() if sparse.issparse(found) else found)
-
-
-class Neighbourhood:
-    """Scores the candidates by what peers chose, each peer weighted by the square of their likeness to the customer."""
-
-    def __init__(self, taste: Taste, peers: Baskets, choices: Sparse) -> None:
-        self._taste, self._peers, self._choices = taste, taste(peers).T.tocsr(), unit(choices)
-
-    def __call__(self, baskets: Baskets) -> Array:
-        scores: Array = ((self._taste(baskets) @ self._peers).power(2) @ self._choices).toarray()
-        return scores / max(self._choices.shape[0], 1)
-
-
 class Regression:
-    """Scores the candidates by kernel ridge regression from peers' tastes to their choices, each peer with a weight.
+    """Scores the candidates by kernel ridge regression from peers' tastes to their choices, trusting the latest most.
 
-    Unlike a neighbourhood, it discounts what all peers have in common.
+    Unlike a plain average over like customers, it discounts what all peers have in common.
     """
 
-    def __init__(self, taste: Taste, peers: Baskets, choices: Sparse, weights: Array) -> None:
-        self._ids, self._peers, self._choices = (
-            peers.customer_ids,
-            _Peers(taste, peers),
-            unit(choices).astype(np.float32),
-        )
-        kernel = self._peers.cosines(peers)
-        kernel[np.diag_indices_from(kernel)] += _RIDGE / weights
+    def __init__(self, taste: Taste, peers: Baskets, choices: Sparse, freshness: Array) -> None:
+        self._taste, self._ids, self._choices = taste, peers.customer_ids, unit(choices).astype(np.float32)
+        vectors = taste(peers).astype(np.float32)
+        # Multiplying by a dense table is several times faster, unless it is nearly empty.
+        self._peers = vectors.T.toarray("C") if vectors.nnz > _DENSE * np.prod(vectors.shape) else vectors.T.tocsr()
+        kernel = self._cosines(vectors)
+        kernel[np.diag_indices_from(kernel)] += _RIDGE / freshness
         self._inverse = _inverse(kernel)
 
     def __call__(self, baskets: Baskets) -> Array:
-        weights = self._peers.cosines(baskets) @ self._inverse
+        weights = self._cosines(self._taste(baskets).astype(np.float32)) @ self._inverse
         # A customer who is a peer is taken out again: their own row would say that they want nothing more.
         as_peer = self._ids.get_indexer(baskets.customer_ids)
         rows, own = np.flatnonzero(as_peer >= 0), as_peer[as_peer >= 0]
         weights[rows] -= self._inverse[own] * (weights[rows, own] / self._inverse[own, own])[:, None]
         return np.asarray(weights @ self._choices)
+
+    def _cosines(self, vectors: Sparse) -> Array:
+        found = vectors @ self._peers
+        return np.asarray(found.toarray() if sparse.issparse(found) else found)
 
 
 def _inverse(matrix: Array) -> Array:
