@@ -1,76 +1,73 @@
-"""Each of 20,000 products' 20 nearest among 6,000 new ones, by 13 features."""
+"""Each of 20,000 products' 20 nearest among 6,000 new ones, by 13 features and the title's words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
-import gower
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks import shop
-from benchmarks.harness import Bench, Row, timed
-from carl.recommend.gower import Gower
+from benchmarks.harness import Bench, Row, median_time
+from carl.recommend.gower import TITLE_WEIGHT, Gower
+from carl.recommend.words import Titles, words
 
 N = 20
 NUMBERS = ["price", "height"]
 _NOT_FEATURES = ["product_id", "title", "url", "image_url", "launched_on", "age", "appeal"]
-_GOWER_SAMPLE = 500  # Its time grows with the rows, and the whole would take minutes.
-_BLOCK = 200
+_BLOCK = 100
+
+Matches = Callable[[np.ndarray], np.ndarray]
+"""For some products, the number of factors that they share with each new one."""
 
 
 def measure(bench: Bench) -> Iterator[Row]:
     count, new = max(round(20_000 * bench.scale), 2000), 6000
     made = shop.products(20_000, np.random.default_rng(0), np.datetime64("2026-01-01", "s"))
-    features = made.drop(columns=_NOT_FEATURES).astype(dict.fromkeys(NUMBERS, float))
+    features, titles = made.drop(columns=_NOT_FEATURES).astype(dict.fromkeys(NUMBERS, float)), made["title"]
     products, among = np.arange(count), np.arange(len(features) - new, len(features))
-    work = f"Gower top-{N}, {count:,} × {new:,}, {features.shape[1]} features"
+    work = f"Gower top-{N}, {count:,} × {new:,}, {features.shape[1]} features and title words"
 
-    (_, ours), seconds = timed(lambda: Gower(features, {}).nearest(products, among, np.arange(new), N))
+    def by_carl() -> np.ndarray:
+        return Gower(features, {}, Titles(words(titles), len(titles))).nearest(products, among, np.arange(new), N)[1]
 
-    theirs, sample_seconds = timed(lambda: by_package(features, products[:_GOWER_SAMPLE], among))
-    np.testing.assert_allclose(ours[:_GOWER_SAMPLE], theirs, atol=1e-5)
-    yield Row(work, "the gower package", seconds, sample_seconds * count / _GOWER_SAMPLE, target=200)
-
-    for baseline, method, target in (
-        ("SciPy's cdist on one-hot columns", by_one_hot, 10),
-        ("SciPy's cdist, city-block plus Hamming", by_hamming, 2),
-    ):
-        theirs, their_seconds = timed(partial(method, features, products, among))
+    ours, seconds = median_time(by_carl)
+    for baseline, matches in (("one-hot columns multiplied by BLAS", by_one_hot), ("SciPy's Hamming", by_hamming)):
+        theirs, their_seconds = median_time(partial(by_libraries, features, titles, products, among, matches))
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
-        yield Row(work, baseline, seconds, their_seconds, target)
+        yield Row(work, f"SciPy and scikit-learn, with {baseline}", seconds, their_seconds, target=3)
 
 
-def by_package(features: pd.DataFrame, products: np.ndarray, among: np.ndarray) -> np.ndarray:
-    # It takes each range from the rows that it is given, so it is given the catalogue's extremes too.
-    extremes = [*features[NUMBERS].idxmin(), *features[NUMBERS].idxmax()]
-    table, factors = features.astype(object), ~features.columns.isin(NUMBERS)
-    distances = gower.gower_matrix(table.iloc[[*products, *extremes]], table.iloc[among], cat_features=factors)
-    return _nearest(distances[: len(products)])
-
-
-def by_one_hot(features: pd.DataFrame, products: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """One call: two unequal levels differ in two columns, so each counts a half."""
-    table = np.hstack([_scaled(features), pd.get_dummies(features.drop(columns=NUMBERS)) / 2]) / features.shape[1]
-    blocks = np.array_split(products, len(products) // _BLOCK)
-    return np.vstack([_nearest(cdist(table[rows], table[among], "cityblock")) for rows in blocks])
-
-
-def by_hamming(features: pd.DataFrame, products: np.ndarray, among: np.ndarray) -> np.ndarray:
-    numbers = _scaled(features)
-    codes = np.column_stack([pd.factorize(features[name])[0] for name in features.columns.drop(NUMBERS)])
+def by_libraries(
+    features: pd.DataFrame,
+    titles: pd.Series,
+    products: np.ndarray,
+    among: np.ndarray,
+    factors: Callable[[pd.DataFrame, np.ndarray], Matches],
+) -> np.ndarray:
+    """In blocks and in single precision, with the new products' words as a dense table and no full sort."""
+    numbers = (features[NUMBERS] / (features[NUMBERS].max() - features[NUMBERS].min())).to_numpy()
+    vectors = TfidfVectorizer(binary=True, dtype=np.float32).fit_transform(titles)
+    vectors = vectors[:, np.unique(vectors[among].indices)]
+    new_words, matches = (TITLE_WEIGHT * vectors[among].T).toarray("C"), factors(features.drop(columns=NUMBERS), among)
     found = []
     for rows in np.array_split(products, len(products) // _BLOCK):
-        distances = cdist(numbers[rows], numbers[among], "cityblock")
-        distances += codes.shape[1] * cdist(codes[rows], codes[among], "hamming")
-        found.append(_nearest(distances / features.shape[1]))
-    return np.vstack(found)
+        total = vectors[rows] @ new_words
+        total += matches(rows)
+        total -= cdist(numbers[rows], numbers[among], "cityblock")
+        found.append(np.take_along_axis(total, np.argpartition(total, -N, axis=1)[:, -N:], axis=1))
+    return (np.sort(np.vstack(found), axis=1)[:, ::-1] + len(NUMBERS)) / (features.shape[1] + TITLE_WEIGHT)
 
 
-def _scaled(features: pd.DataFrame) -> np.ndarray:
-    return (features[NUMBERS] / (features[NUMBERS].max() - features[NUMBERS].min())).to_numpy()
+def by_one_hot(factors: pd.DataFrame, among: np.ndarray) -> Matches:
+    table = OneHotEncoder(sparse_output=False, dtype=np.float32).fit_transform(factors)
+    new = table[among].T
+    return lambda rows: table[rows] @ new
 
 
-def _nearest(distances: np.ndarray) -> np.ndarray:
-    columns = np.argpartition(distances, N, axis=1)[:, :N]
-    return 1 - np.sort(np.take_along_axis(distances, columns, axis=1), axis=1)
+def by_hamming(factors: pd.DataFrame, among: np.ndarray) -> Matches:
+    codes = np.column_stack([pd.factorize(values)[0] for _, values in factors.items()]).astype(float)
+    new = codes[among]
+    return lambda rows: codes.shape[1] * (1 - cdist(codes[rows], new, "hamming"))

@@ -17,7 +17,7 @@ from carl.settings.recommend import RecommendSettings
 
 NO_CANDIDATE = -1.0
 _CELLS = 1_000_000
-_CLOSE, _RECENT = 8, 90  # The power of G that leaves only close products, and the days at which one counts half.
+_RECENT = 90  # The days after which a purchase counts half towards close_G.
 
 
 class CandidateIndex:
@@ -96,7 +96,7 @@ class CandidateIndex:
         baskets = baskets.liked
         sizes = baskets.sizes[customer] * self._sizes[candidate]
         found, recency = [], fading(baskets.days_ago, _RECENT)
-        for part in batches(sizes, _CELLS // 10):
+        for part in batches(sizes, _CELLS // 2):
             pair, place = spread(sizes[part])
             nth_bought, nth_variant = np.divmod(place, self._sizes[candidate[part]][pair])
             purchase = baskets.starts[customer[part]][pair] + nth_bought
@@ -106,10 +106,10 @@ class CandidateIndex:
             peaks = np.flatnonzero(similarity == np.maximum.reduceat(similarity, firsts)[pair])
             rows = peaks[peaks.searchsorted(firsts)]  # Of equals, the latest purchase.
             nearest = {"product": variant[rows], "G": similarity[rows]}
-            close = np.bincount(pair, recency[purchase] * similarity**_CLOSE) / self._sizes[candidate[part]]
-            found.append(
-                pd.DataFrame(nearest).assign(mean_G=np.bincount(pair, similarity) / sizes[part], close_G=close)
-            )
+            steep = ((similarity**2) ** 2) ** 2  # The 8th power, which leaves only close products. Squares are faster.
+            mean = np.add.reduceat(similarity, firsts) / sizes[part]
+            close = np.add.reduceat(recency[purchase] * steep, firsts) / self._sizes[candidate[part]]
+            found.append(pd.DataFrame(nearest).assign(mean_G=mean, close_G=close))
         return pd.concat(found, ignore_index=True)
 
     def reasons(self, baskets: Baskets, customer: Array, product: Array) -> Array:

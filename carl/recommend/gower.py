@@ -1,7 +1,7 @@
 """Gower's similarity G: equations 1 to 3 of Pichl et al., with the title's words as one more feature."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from carl.recommend.words import Titles
 
 TITLE = "title"
 TITLE_WEIGHT = 4.0  # It leads where a shop has a few other features, and not where it has a dozen.
+_CELLS_A_PAIR = 5  # A single pair costs about as much as this many cells of a table.
 _BLOCK = 150_000  # Pairs at a time: few enough to stay in the processor's cache.
 
 
@@ -52,8 +53,13 @@ class Gower:
 
     def between(self, left: Array, right: Array) -> Array:
         """G for pairs of products."""
-        total = self._title_weight * self._titles.cosines(left, right) if self._titles else np.zeros(left.shape)
-        return self._compare(self._left.take(left, np.float64), self._right.take(right, np.float64), total).clip(max=1)
+        (row, rows), (column, columns) = _distinct(left), _distinct(right)
+        if 0 < len(rows) * len(columns) < _CELLS_A_PAIR * len(left):
+            found = np.vstack(list(self._tables(rows, columns, np.float64))).take(row * len(columns) + column)
+        else:
+            total = self._title_weight * self._titles.cosines(left, right) if self._titles else np.zeros(left.shape)
+            found = self._compare(self._left.take(left, np.float64), self._right.take(right, np.float64), total)
+        return np.asarray(found.clip(max=1))
 
     def nearest(self, products: Array, among: Array, starts: Array, n: int) -> tuple[Array, Array]:
         """For each product, the n most similar groups and their G, best first, in single precision.
@@ -61,21 +67,22 @@ class Gower:
         The groups are runs of `among` that begin at `starts`. A group is as similar as its nearest member, and of
         equals the earlier group wins.
         """
-        n = min(n, len(starts))
+        n, first = min(n, len(starts)), 0
         groups, similarity = np.empty((len(products), n), np.int32), np.empty((len(products), n), np.float32)
-        right, step = self._right.take(among[None, :], np.float32), _BLOCK // max(len(among), 1) + 1
-        if self._titles:
-            ours = (self._title_weight * self._titles.vectors[products]).astype(np.float32)
-            theirs = self._titles.vectors[among].T.tocsr().astype(np.float32)
-        for first in range(0, len(products) if n else 0, step):
-            rows = slice(first, first + step)
-            left = products[rows, None]
-            total = (ours[rows] @ theirs).toarray() if self._titles else np.zeros((len(left), len(among)), np.float32)
-            block = self._compare(self._left.take(left, np.float32), right, total)
-            if len(starts) < len(among):
-                block = np.maximum.reduceat(block, starts, axis=1)
-            groups[rows], similarity[rows] = _largest(block, n)
+        for table in self._tables(products, among, np.float32) if n else ():
+            rows, first = slice(first, first + len(table)), first + len(table)
+            by_group = np.maximum.reduceat(table, starts, axis=1) if len(starts) < len(among) else table
+            groups[rows], similarity[rows] = _largest(by_group, n)
         return groups, similarity
+
+    def _tables(self, left: Array, right: Array, dtype: type[np.floating[Any]]) -> Iterator[Array]:
+        """G of every product of `left` to every one of `right`, a few rows at a time."""
+        theirs, height = self._right.take(right[None, :], dtype), _BLOCK // len(right) + 1
+        titles = self._titles.tables(left, right, self._title_weight, height, dtype) if self._titles else None
+        for first in range(0, len(left), height):
+            ours = left[first : first + height, None]
+            total = next(titles) if titles else np.zeros((len(ours), len(right)), dtype)
+            yield self._compare(self._left.take(ours, dtype), theirs, total)
 
     def _compare(self, left: _Side, right: _Side, total: Array) -> Array:
         """`total` comes with the titles' part of the sum, and is changed in place."""
@@ -90,6 +97,12 @@ class Gower:
         _add_matches(divisor, left.known, right.known)
         total /= divisor
         return total
+
+
+def _distinct(products: Array) -> tuple[Array, Array]:
+    """Each product's place among the distinct ones, and those."""
+    present = np.bincount(products) > 0
+    return (np.cumsum(present) - 1)[products], np.flatnonzero(present)
 
 
 def _encode(weighted: "list[tuple[float, pd.Series]]", gaps: list[tuple[float, Array]], size: int, side: int) -> _Side:

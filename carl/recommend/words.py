@@ -1,12 +1,14 @@
 """The words of product titles, and TF-IDF vectors made of them."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 from carl.learning.arrays import Array, spread
@@ -15,6 +17,8 @@ Sparse: TypeAlias = Any
 Terms: TypeAlias = pd.DataFrame
 """row, term: the distinct terms of some texts, each with its text's number."""
 
+_COMMON = 0.02
+_TABLES_AT_ONCE = 4  # Each call to SciPy has a fixed cost.
 # Arrow's patterns know the combining marks that Hindi or Thai words hold. Python's \w would split words at them.
 _SEPARATORS = r"[^\pL\pM\pN]+"
 UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+)")  # Thai, Lao, Japanese and Chinese.
@@ -69,6 +73,19 @@ class Titles:
         found, near = np.zeros(len(left)), np.flatnonzero(self._masks[left] & self._masks[right])
         found[near] = self.vectors[left[near]].multiply(self.vectors[right[near]]).sum(axis=1)
         return found
+
+    def tables(self, left: Array, right: Array, weight: float, height: int, dtype: DTypeLike) -> Iterator[Array]:
+        """weight × the cosines of each `height` of `left` with all of `right`."""
+        ours, theirs = (weight * self.vectors[left]).astype(dtype), self.vectors[right].T.tocsr().astype(dtype)
+        # A word that many titles have is added fastest as a dense row, and a rare one cell by cell.
+        common = np.diff(theirs.indptr) > _COMMON * len(right)
+        our_common, our_rare = ours[:, common], ours[:, ~common]
+        their_common, their_rare = theirs[common].toarray(), theirs[~common]
+        for first in range(0, len(left), height * _TABLES_AT_ONCE):
+            rows = slice(first, first + height * _TABLES_AT_ONCE)
+            cosines, rare = our_common[rows] @ their_common, (our_rare[rows] @ their_rare).tocoo()
+            cosines[rare.row, rare.col] += rare.data
+            yield from np.split(cosines, range(height, len(cosines), height))
 
 
 def _terms(token: str) -> list[str]:

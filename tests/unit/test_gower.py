@@ -66,7 +66,7 @@ def test_the_titles_cosine_is_one_more_feature_of_weight_4():
 
 def test_the_nearest_by_title_are_those_of_a_full_sort():
     rng, count = np.random.default_rng(0), 500
-    titles = pd.Series([" ".join(f"w{word}" for word in rng.integers(60, size=rng.integers(5))) for _ in range(count)])
+    titles = pd.Series([" ".join(f"w{word}" for word in rng.zipf(1.3, size=rng.integers(5))) for _ in range(count)])
     gower = Gower(pd.DataFrame({"x": rng.random(count)}), {}, Titles(words(titles), count))
     everything = np.arange(count)
 
@@ -74,6 +74,8 @@ def test_the_nearest_by_title_are_those_of_a_full_sort():
 
     whole = gower.between(*np.indices((count, count)).reshape(2, -1)).reshape(count, -1)
     np.testing.assert_allclose(similarity, -np.sort(-whole, axis=1)[:, :5], atol=1e-6)
+    others = rng.permutation(count)  # So few pairs are worked out one by one, and not as a table.
+    np.testing.assert_allclose(gower.between(everything, others), whole[everything, others], atol=1e-12)
 
 
 def test_many_levels_and_many_features_do_not_overflow():
