@@ -44,12 +44,12 @@ class Baskets:
         # Sorting one packed number is several times faster than sorting by several columns.
         shape = len(customer_ids), days_ago.max(initial=0) + 1, len(products), 2
         packed = np.ravel_multi_index((customer, days_ago[seen], product[seen], returned[seen]), shape)
-        customer, days_ago, product, returned = np.unravel_index(np.sort(packed), shape)
+        customer, days_ago, product, went_back = np.unravel_index(np.sort(packed), shape)
         pair, _ = pd.factorize(customer * len(products) + product)
         latest = np.flatnonzero(np.diff(np.maximum.accumulate(pair), prepend=-1))
         first = days_ago[latest]
         np.maximum.at(first, pair, days_ago)
-        kept = np.bincount(pair[returned == 0], minlength=len(latest)) > 0
+        kept = np.bincount(pair[went_back == 0], minlength=len(latest)) > 0
         ids = pd.Index(customer_ids, dtype="str")
         return cls(ids, customer[latest], product[latest], days_ago[latest], first, kept)
 

@@ -34,11 +34,13 @@ def _products(index: CandidateIndex, listed: pd.DataFrame) -> list[str]:
     return [
         f"{row['rank']}. {titles[row['product_id']]} ({row['product_id']}): score {row['score']:.3f}, "
         f"similarity G {row['similarity']:.3f}, saleability s {row['saleability']:.3f}."
-        + (
-            f" It is like {titles[row['because_of']]} ({row['because_of']}), which they bought."
-            if pd.notna(row["because_of"])
-            else " Nothing that they kept shares a kind or a telling word with it, so the mail gives no reason."
-        )
+        + _reason(titles, row["because_of"])
         + ("" if row["surely_new"] else " Its launch is a guess, so the mail does not call it new.")
         for row in listed.to_dict("records")
     ]
+
+
+def _reason(titles: pd.Series, bought: str | float) -> str:
+    if isinstance(bought, str):
+        return f" It is like {titles[bought]} ({bought}), which they bought."
+    return " Nothing that they kept is clearly like it, so the mail gives no reason."
