@@ -42,6 +42,7 @@ class _Option(NamedTuple):
     section: Section
     product_id: str
     because_of: str | None
+    similarity: float
     family: str
     twin_group: object
     category: object
@@ -63,8 +64,8 @@ def contents(
     """The items of each customer who has any.
 
     `lists` has a ranked list (customer_id, rank, product_id) for any of pushed, launched, new, popular, again and
-    reminder; the first three also have because_of and surely_new. `products` has family, twin_group, category,
-    available and hidden by product_id. `shown` has the customer_id and product_id of each customer's last mails.
+    reminder; the first three also have because_of, similarity and surely_new. `products` has family, twin_group,
+    category, available and hidden by product_id. `shown` has the customer_id and product_id of their last mails.
     """
     options: dict[str, dict[str, list[_Option]]] = defaultdict(dict)
     for source, listed in lists.items():
@@ -87,9 +88,10 @@ def _options(source: str, listed: pd.DataFrame, products: pd.DataFrame) -> Itera
         sections = [Section.NEW if sure else Section.SUGGESTED for sure in rows["surely_new"].tolist()]
         nameable = rows["because_of"].isin(products.index[~products["hidden"]])
         reasons = np.where(nameable, rows["because_of"].astype(object), np.array(None)).tolist()
+        nearness = rows["similarity"].tolist()
     else:
-        sections, reasons = [Section(source)] * len(rows), [None] * len(rows)
-    columns = sections, rows["product_id"].tolist(), reasons, *(rows[name].tolist() for name in _DESCRIBED)
+        sections, reasons, nearness = [Section(source)] * len(rows), [None] * len(rows), [0] * len(rows)
+    columns = sections, rows["product_id"].tolist(), reasons, nearness, *(rows[name].tolist() for name in _DESCRIBED)
     return zip(rows["customer_id"].tolist(), map(_Option, [source] * len(rows), *columns), strict=True)
 
 
@@ -144,7 +146,10 @@ class _Draft:
         return _Flaw.NONE
 
     def _in_order(self, part: str) -> list[_Option]:
-        """The best product that has a reason leads. The place kept for a launch is not the first."""
+        """Of the two best products that have a reason, the one nearer to what they bought leads.
+
+        It gives the subject, and the very best is often the same bestseller for many customers.
+        """
         if part != "new":
             return self.chosen[part]
         best = {option.family: rank for rank, option in enumerate(self.options.get("new", ()))}
@@ -153,5 +158,6 @@ class _Draft:
             return option.source != "pushed", option.source == "popular", best.get(option.family, DEPTH)
 
         ranked = sorted(self.chosen[part], key=place)
-        lead = next((option for option in ranked if option.because_of), None)
+        reasoned = [option for option in ranked if option.because_of][:2]
+        lead = max(reasoned, key=lambda option: (option.source == "pushed", option.similarity), default=None)
         return sorted(ranked, key=lambda option: option is not lead)

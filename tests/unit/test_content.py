@@ -27,7 +27,9 @@ def mail(shown="", parts=("new", "again", "reminder"), hidden="", **lists):
         rows = pd.DataFrame({"customer_id": "c", "product_id": [name.strip("!") for name in text.split()]})
         if source in ("new", "launched", "pushed"):
             rows = rows.assign(
-                because_of=["z" if "!" in name else None for name in text.split()], surely_new=source != "pushed"
+                because_of=["z" if "!" in name else None for name in text.split()],
+                similarity=[name.count("!") / 2 for name in text.split()],
+                surely_new=source != "pushed",
             )
         return rows.assign(rank=range(len(rows))).iloc[::-1]
 
@@ -53,6 +55,11 @@ def test_bestsellers_fill_a_short_list_and_give_way_to_a_reminder():
 
 def test_the_best_product_with_a_reason_leads():
     assert mail(new="a b! c!", again="f") == "new: b! a c! | again: f"
+
+
+def test_of_the_two_best_the_nearer_one_leads():
+    assert mail(new="a! b!! c").startswith("new: b!")
+    assert mail(new="a! b! c!!").startswith("new: a!")
 
 
 def test_without_any_reason_what_they_order_again_leads():
