@@ -1,6 +1,8 @@
 """Play the made-up shop's last season through Carl's real jobs, with the clock set back, and then today."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
@@ -58,13 +60,24 @@ def play(workspace: Workspace, shop: dict[str, pd.DataFrame], inbox: Inbox, week
         exports.hand_over(then)
         if not week:  # Training whenever it falls due would double the demo's time.
             daily.train(then)
-        plan(then)
+        with _without_warnings():
+            plan(then)
         send(then)
         letters += (arrived := inbox.collect())
         exports.add(audience.respond(then, arrived))
     exports.hand_over(workspace)
     daily.run(workspace)
     return letters + inbox.collect()
+
+
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    """The first run's notice of its backlog would name days that are long past."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _on(workspace: Workspace, day: date) -> Workspace:
