@@ -99,8 +99,8 @@ def _by_week(mails: pd.DataFrame) -> pd.DataFrame:
     if mails.empty:
         return mails
     end = mails["day"].max() + timedelta(1)
-    back = (end - mails["day"] + _WEEK - timedelta(1)) // _WEEK
-    return mails.assign(week=end - back * _WEEK)[back <= _WEEKS]
+    back: pd.Series[int] = (end - mails["day"] + _WEEK - timedelta(1)) // _WEEK
+    return mails.assign(week=end - pd.to_timedelta(back, unit="W"))[back <= _WEEKS]
 
 
 def _last_mails(shown: pd.DataFrame) -> pd.DataFrame:
