@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 
-from carl.core.sections import PARTS
 from carl.jobs.operations import settings
 from carl.jobs.workspace import Workspace
 
@@ -27,14 +26,13 @@ def before_the_season(workspace: Workspace) -> Workspace:
         "offer.text.en": "Free engraving on every award with the code PODIUM.",
         "offer.text.de": "Gravur gratis auf jede Auszeichnung mit dem Code PODIUM.",
     }
-    # Clubs seldom order the same award twice, and looking for those that do would slow the season.
-    for values in rules, variant, offer, {"mail.sections": ["new", "reminder"]}:
+    for values in rules, variant, offer:
         settings.change(workspace, values, ACCOUNT)
     return workspace.refreshed()
 
 
 def after_todays_run(workspace: Workspace) -> None:
-    """Only now, because these would have held back or slowed the season's mails."""
+    """Only now, because these would have held back the season's mails."""
     days_off = {"from": workspace.today() + timedelta(days=8), "to": workspace.today() + timedelta(days=9)}
-    for values in {"calendar.pauses": [days_off]}, {"mail.approval": True}, {"mail.sections": PARTS}:
+    for values in {"calendar.pauses": [days_off]}, {"mail.approval": True}:
         settings.change(workspace, values, ACCOUNT)

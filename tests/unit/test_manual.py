@@ -37,5 +37,5 @@ def test_every_setting_is_described():
     groups = {
         name: field.default for name, field in Settings.model_fields.items() if isinstance(field.default, BaseModel)
     }
-    settings = [(group, name) for group, values in groups.items() for name in type(values).model_fields]
+    settings = [(group, name) for group, values in groups.items() for name in values.model_dump(by_alias=True)]
     assert [(group, name) for group, name in settings if not re.search(rf"`({group}\.)?{name}[`.]", manual)] == []
