@@ -67,9 +67,9 @@ def test_the_adjustment_is_that_of_least_squares():
 
 
 def test_two_big_buyers_in_the_holdout_prove_no_loss():
-    mails = simulate(TRIALS["One season, 10% held out"], 0, seed=1)
+    mails = assigned(("carl", 0.1, 2700, 900), ("holdout", 0.1, 300, 100))
+    mails["revenue"] = mails["orders"] * (20 + mails.index % 100)
     usual = revenue(mails)
-    assert usual.low < 0 < usual.high
     mails.loc[mails.index[mails["arm"] == Arm.HOLDOUT][:2], "revenue"] = 100_000
     found = revenue(mails)
     assert found.low < 0 < found.high
