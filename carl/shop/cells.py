@@ -74,7 +74,7 @@ class Cells:
             case Form.TITLE if texts.str.contains(markup.IN_TITLE).any():
                 texts = self._each(texts, markup.plain_title, pa.large_string())
             case Form.CURRENCY:
-                return texts.mask(texts.isin(_SQL_NULL)).str.upper()
+                return self._each(texts, values.currency, pa.large_string())
         return texts.mask(texts.isin(_SQL_NULL)).str.replace("\xa0", " ")
 
     def _identifiers(self, texts: "pd.Series[str]", required: bool) -> "pd.Series[str]":

@@ -25,6 +25,7 @@ _STOCK = {
     **dict.fromkeys(["outofstock", "soldout", "unavailable", "discontinued", "ausverkauft"], False),
 }
 
+_CURRENCY_NAMES = {"€": "EUR", "EURO": "EUR", "£": "GBP", "US$": "USD", "SFR": "CHF"}
 _CURRENCY = re.compile(
     r"[A-Z]{0,2}[$€£¥₹₽₺₩₪₫]|(?<![A-Za-z])(?:[A-Z]{3}|[Ee]uro?|S?[Ff]r|[Kk]r|zł|Kč|Ft)(?![A-Za-z])\.?"
 )
@@ -51,6 +52,18 @@ def flag(text: str) -> bool | None:
     if (word := re.sub(r"(?<=[a-z])[\s_-]", "", text.lower())) in _ANSWERS:
         return _ANSWERS[word]
     raise ValueError("is neither yes nor no")
+
+
+def currency(text: str) -> str | None:
+    """An ISO 4217 code. A sign that several currencies share, such as $, stands for the shop's own."""
+    if text.lower() in NOTHING:
+        return None
+    word = normalize("NFKC", text).rstrip(".")
+    if re.fullmatch(r"[A-Z]{3}", code := _CURRENCY_NAMES.get(word.upper(), word.upper())):
+        return code
+    if _CURRENCY.fullmatch(word):
+        return None
+    raise ValueError("is not a currency code such as EUR")
 
 
 def stock(text: str) -> bool | None:

@@ -83,6 +83,13 @@ def test_yes_no_and_stock():
         values.flag("maybe")
 
 
+def test_a_currency_has_one_spelling():
+    assert {values.currency(text) for text in ["EUR", "eur", "EUR.", "€", "Euro"]} == {"EUR"}
+    assert {values.currency(text) for text in ["$", "kr", "NULL"]} == {None}
+    with pytest.raises(ValueError, match="not a currency code"):
+        values.currency("Dollars")
+
+
 def test_an_address_has_one_key():
     assert (
         address_key(" Anna@Bücher.Example ")
