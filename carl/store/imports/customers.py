@@ -65,14 +65,17 @@ class Listed:
         return count(self._db, self._new.join(customers, self._same), ~self._is_newer, _differ(self._values()))
 
     def coverage(self) -> Coverage:
-        known, lacking = ~customers.c.deleted, ~exists().where(self._same)
-        older = self._origin.newer_than >= _DATED_AT
+        """Reads the stored customers once, and otherwise only those that are listed."""
+        counts = select(func.count(), func.count().filter(self._origin.newer_than >= _DATED_AT))
+        counts = counts.select_from(customers).where(~customers.c.deleted)
+        known, older = self._db.execute(counts).one()
+        listed, listed_older = self._db.execute(counts.join(self._new, self._same)).one()
         return Coverage(
             rows=count(self._db, self._new),
-            known=count(self._db, customers, known),
-            lacking=count(self._db, customers, known, lacking),
-            lacking_older=count(self._db, customers, known, lacking, older),
-            unseen=count(self._db, self._new, lacking),
+            known=known,
+            lacking=known - listed,
+            lacking_older=older - listed_older,
+            unseen=count(self._db, self._new, ~exists().where(self._same)),
         )
 
     def merge(self, *, whole: bool, deleted_at: datetime | None) -> RowCounts:

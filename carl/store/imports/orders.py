@@ -31,9 +31,9 @@ from sqlalchemy import (
 )
 
 from carl.store import forecasts
-from carl.store.database import insert
+from carl.store.database import is_postgres
 from carl.store.imports import sources
-from carl.store.imports.staging import RowCounts, indexed_afterwards, run, scratch, staged, update_statistics
+from carl.store.imports.staging import RowCounts, add_index, indexed_afterwards, run, scratch, staged, update_statistics
 from carl.store.queries import rows
 from carl.store.tables.base import Instant
 from carl.store.tables.shop import customers, order_dates, order_lines, products
@@ -52,6 +52,7 @@ def merge(
             _find_customers(db, new)
         if "line_name" in given:
             _find_products(db, new)
+        add_index(db, new, *_PAIR)
         if sources.latest_date(db, "orders") > dated_at:
             db.execute(_drop_outdated(new, dated_at, whole))
         _date_orders(db, new, dated_at, whole)
@@ -64,7 +65,7 @@ def merge(
                     forecasts.drop(db, select(lines.c.customer_id).where(~_among(lines, kept.c)))
                 removed = run(db, _remove(held, kept))
                 with indexed_afterwards(db, order_lines, new):
-                    added = run(db, _add(offered, kept))
+                    added = _add(db, offered, kept, new)
     changed = min(added, removed)
     changes = RowCounts(added - changed, changed, removed - changed)
     update_statistics(db, order_lines, changes)
@@ -85,11 +86,11 @@ def _drop_outdated(new: Table, dated_at: datetime, whole: bool) -> Any:
 
 def _date_orders(db: Connection, new: Table, dated_at: datetime, whole: bool) -> None:
     dates = dict.fromkeys(["dated_at", "all_lines_at"] if whole else ["dated_at"], literal(dated_at, Instant))
-    dated = select(new.c.order_id, *dates.values()).where(true()).group_by(new.c.order_id)  # SQLite needs a WHERE.
-    add = insert(db, order_dates).from_select(["order_id", *dates], dated)
-    db.execute(
-        add.on_conflict_do_update(index_elements=["order_id"], set_=dates, where=order_dates.c.dated_at < dated_at)
-    )
+    older = order_dates.c.order_id.in_(select(new.c.order_id)), order_dates.c.dated_at < dated_at
+    db.execute(update(order_dates).where(*older).values(dates))
+    order = select(new.c.order_id).distinct().subquery().c.order_id
+    unseen = select(order, *dates.values()).where(~exists().where(order_dates.c.order_id == order)).order_by(order)
+    db.execute(order_dates.insert().from_select(["order_id", *dates], unseen))
 
 
 def _group(lines: Any) -> list[Any]:
@@ -136,7 +137,7 @@ def _remove(held: Table, kept: Table) -> Any:
     return delete(order_lines).where(tuple_(*order_lines.primary_key).in_(stale))
 
 
-def _add(offered: Any, kept: Table) -> Any:
+def _add(db: Connection, offered: Any, kept: Table, new: Table) -> int:
     """Purchases are numbered from 0, those that count first. Returns are numbered downwards from -1."""
     line, returned = offered.c, offered.c.quantity < 0
     pair, values = [line[name] for name in _PAIR], [line[name] for name in _VALUES]
@@ -147,10 +148,20 @@ def _add(offered: Any, kept: Table) -> Any:
         line.unit_price.nulls_last(),
         line.customer_id.nulls_last(),
     )
-    place = func.row_number().over(partition_by=[*pair, returned], order_by=order)
-    nth = case((returned, case((line.least_nth < 0, line.least_nth), else_=0) - place), else_=place - 1)
-    lines = select(*pair, *values, line.line_name, nth).where(~_among(offered, kept.c))
-    return order_lines.insert().from_select([*_PAIR, *_VALUES, "line_name", "nth"], lines)
+    rank = func.row_number().over(partition_by=[*pair, returned], order_by=order)
+
+    def add(chosen: Any, place: Any) -> int:
+        nth = case((returned, case((line.least_nth < 0, line.least_nth), else_=0) - place), else_=place - 1)
+        lines = select(*pair, *values, line.line_name, nth).where(chosen, ~_among(offered, kept.c)).order_by(*pair)
+        return run(db, order_lines.insert().from_select([*_PAIR, *_VALUES, "line_name", "nth"], lines))
+
+    if is_postgres(db):
+        return add(true(), rank)
+    # SQLite ranks slowly, and only the products that an order repeats need it.
+    several = select(*new.c[_PAIR]).group_by(*new.c[_PAIR]).having(func.count() > 1)
+    with scratch(db, "repeated", several, *_PAIR) as repeated:
+        single = ~exists().where(*(repeated.c[name] == line[name] for name in _PAIR))
+        return add(single, literal(1)) + add(tuple_(*pair).in_(select(repeated)), rank)
 
 
 def _find_customers(db: Connection, new: Table) -> None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
@@ -17,6 +18,7 @@ from carl.store.queries import rows
 LOCK = "import"
 _MANY_ROWS = 10_000
 _COPY_BYTES = 4 << 20
+_INSERT_ROWS = 64  # In one statement. That takes half the time of a statement for each.
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,9 @@ def staged(db: Connection, columns: Iterable[Column[Any]], blocks: Iterable[pd.D
         db.exec_driver_sql(
             "SET LOCAL work_mem = '128MB'; SET LOCAL maintenance_work_mem = '256MB'; SET LOCAL jit = off"
         )
+    else:
+        db.exec_driver_sql("PRAGMA temp.cache_size = -64000")  # In kilobytes.
+        db.exec_driver_sql("PRAGMA threads = 2")  # For sorting.
     wanted = (block[[name for name in block.columns if name in table.c]] for block in blocks)
     (_copy if is_postgres(db) else _insert)(db, (pa.Table.from_pandas(block, preserve_index=False) for block in wanted))
     _analyze(db, table)
@@ -64,9 +69,12 @@ def _insert(db: Connection, blocks: Iterable[Any]) -> None:
     cursor: Any = db.connection.cursor()
     for block in blocks:
         # Arrow spells a time in microseconds just as SQLAlchemy stores it in SQLite.
-        columns = [cells.cast(pa.string()) if pa.types.is_timestamp(cells.type) else cells for cells in block.columns]
-        statement = f"INSERT INTO staged ({', '.join(block.column_names)}) VALUES ({', '.join('?' * len(columns))})"
-        cursor.executemany(statement, zip(*(cells.to_pylist() for cells in columns), strict=True))
+        columns = [cells.cast(pa.string()) if pa.types.is_temporal(cells.type) else cells for cells in block.columns]
+        values = np.column_stack([cells.to_numpy().astype(object) for cells in columns])  # SQLite takes NaN for NULL.
+        into, row = f"INSERT INTO staged ({', '.join(block.column_names)})", f"({', '.join('?' * len(columns))})"
+        for start in range(0, len(values), _INSERT_ROWS):
+            some = values[start : start + _INSERT_ROWS]
+            cursor.execute(f"{into} VALUES {', '.join([row] * len(some))}", some.ravel().tolist())
 
 
 @contextmanager
@@ -74,11 +82,15 @@ def scratch(db: Connection, name: str, query: Select[Any], *key: str) -> Iterato
     """The query's rows as a table, to be looked up by `key`."""
     creation = query.into(name, temporary=True)
     db.execute(creation)
-    if not is_postgres(db):  # Postgres joins by hashing, and needs no index.
-        db.exec_driver_sql(f"CREATE INDEX {name}_ix ON {name} ({', '.join(key)})")
+    add_index(db, creation.table, *key)
     _analyze(db, creation.table)
     yield creation.table
     creation.table.drop(db)
+
+
+def add_index(db: Connection, table: Table, *key: str) -> None:
+    if not is_postgres(db):  # Postgres joins by hashing, and needs no index.
+        db.exec_driver_sql(f"CREATE INDEX {table.name}_ix ON {table.name} ({', '.join(key)})")
 
 
 @contextmanager
