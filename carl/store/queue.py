@@ -84,8 +84,14 @@ def claim(db: Connection, waiting: Sequence[QueuedMail], now: datetime, day: dat
     db.execute(_CLAIM, {"ids": ids, "state": State.SENDING, "reason": None, "tried_at": now, "mailed_on": day})
 
 
+def note_items(db: Connection, waiting: QueuedMail) -> None:
+    """Record what a mail shows, after some of its products have dropped out."""
+    items = [item.stored() for item in waiting.mail.items]
+    db.execute(update(mails).where(mails.c.mail_id == waiting.mail_id).values(items=items))
+
+
 def settle(db: Connection, ended: Sequence[tuple[QueuedMail, State, str]], now: datetime, day: date) -> None:
-    """Record what became of claimed mails, and what they showed. One that surely did not go starts no gap."""
+    """Record what became of claimed mails. One that surely did not go starts no gap."""
     values = [
         {
             "id": waiting.mail_id,
@@ -95,7 +101,6 @@ def settle(db: Connection, ended: Sequence[tuple[QueuedMail, State, str]], now: 
             "relay_reply": said if state == State.SENT else None,
             "sent_at": now if state == State.SENT else None,
             "mailed_on": day if state in (State.SENT, State.UNKNOWN) else None,
-            "items": [item.stored() for item in waiting.mail.items],
         }
         for waiting, state, said in ended
     ]

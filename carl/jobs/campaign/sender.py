@@ -171,12 +171,14 @@ class Sender:
         if not (found and most):
             return _Batch(wait=pacing.wait(pace, self._settings, clock) if found else None)
         batch, settings, self._position = _Batch(), self._workspace.settings, found[-1].mail_id
-        for waiting in self._stock.check(self._db, found, version):
+        for planned, waiting in zip(found, self._stock.check(self._db, found, version), strict=True):
             if reason := cancel_reason(waiting, day, day + timedelta(days=1), settings):
                 queue.cancel(self._db, waiting, phrase(reason, settings.timing))
                 batch.cancelled += 1
-            else:
-                batch.claimed.append(waiting)
+                continue
+            if waiting.mail.items != planned.mail.items:
+                queue.note_items(self._db, waiting)
+            batch.claimed.append(waiting)
         # Never before the start, or a clock that is set back would have this run try a deferred mail again.
         queue.claim(self._db, batch.claimed, max(self._workspace.now(), self._started), day)
         batch.wait = 0 if len(batch.claimed) < room else None
