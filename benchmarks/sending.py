@@ -1,18 +1,20 @@
-"""Compose, send and record, against a plain loop that records nothing, and against a slow relay's ceiling."""
+"""Compose, send and record, against a plain sender that records nothing, and against a slow relay's ceiling."""
 
 import os
 import shutil
 import smtplib
+import statistics
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from email.message import EmailMessage
 from email.utils import format_datetime
-from itertools import islice
+from functools import partial
 from urllib.parse import urlsplit
 
 from benchmarks import slow_relay
-from benchmarks.harness import Bench, Row, timed
+from benchmarks.harness import DATABASES, Bench, Row, median_time, timed
 from carl.compose.content import Content
 from carl.compose.templates import Templates
 from carl.jobs.campaign.send import send
@@ -22,57 +24,69 @@ from carl.store import queue
 from tests.support.campaign import PRODUCTS, fill_queue, sending
 from tests.support.services import free_port, running
 
-CONNECTIONS = 16
+SLOW_CONNECTIONS = 16
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    count = int(10_000 * bench.scale)
-    with sink() as url, _queue(bench, count, url) as workspace:
-        sample = count // 4
-        _, baseline = timed(plain_loop(workspace, url, sample))
-        seconds = _send(workspace, count)
-    yield Row("Compose, send and record", "Jinja, EmailMessage and smtplib", seconds, baseline * count / sample, 2)
+    count = int(5_000 * bench.scale)
+    for database in DATABASES:
+        with sink() as url:
+            with _queue(bench, database, count // 2, url) as workspace:
+                _, baseline = median_time(plain_sender(workspace, url))
+            seconds = _send(bench, database, count, url)
+        work = f"Compose, send and record {count:,} mails, {database}"
+        yield Row(work, "Jinja, EmailMessage and smtplib on as many connections", seconds, 2 * baseline, 2)
 
     port = free_port()
-    relay = running([sys.executable, "-m", slow_relay.__name__, str(port)], port)
-    with relay, _queue(bench, count, f"smtp://127.0.0.1:{port}", connections=CONNECTIONS) as workspace:
-        seconds = _send(workspace, count)
-    yield Row("The same, to a 50 ms relay", "320 mails a second", seconds, count * slow_relay.DELAY / CONNECTIONS, 0.9)
+    with running([sys.executable, "-m", slow_relay.__name__, str(port)], port):
+        seconds = _send(bench, "Postgres", count, f"smtp://127.0.0.1:{port}", connections=SLOW_CONNECTIONS)
+    ceiling = count * slow_relay.DELAY / SLOW_CONNECTIONS
+    yield Row("The same, to a 50 ms relay", "320 mails a second", seconds, ceiling, 0.9)
 
 
-def plain_loop(workspace: Workspace, url: str, count: int):
-    """The same mails from the same templates, with their data already in memory."""
+def plain_sender(workspace: Workspace, url: str) -> Callable[[], object]:
+    """The queue's mails from the same templates, with their data already in memory and a thread for each connection."""
     with workspace.reading() as db:
-        waiting = list(islice(queue.rehearsable(db, workspace.today(), None), count))
+        mails = [waiting.mail for waiting in queue.rehearsable(db, workspace.today(), None)]
         (stock := Stock(workspace.settings.rules)).read(db, ["old", *PRODUCTS])
     content, templates = Content(workspace.settings, workspace.home), Templates(workspace.home)
+    connections = workspace.settings.mail.connections
 
-    def loop() -> None:
+    def send_share(share: int) -> None:
         with smtplib.SMTP("127.0.0.1", urlsplit(url).port, "bench") as smtp:
-            for one in waiting:
-                values, message = content.values(one.mail, stock.products, workspace.now()), EmailMessage()
-                message["From"], message["To"] = workspace.settings.mail.sender, one.mail.email
+            for mail in mails[share::connections]:
+                values, message = content.values(mail, stock.products, workspace.now()), EmailMessage()
+                message["From"], message["To"] = workspace.settings.mail.sender, mail.email
                 message["Subject"] = templates.render("mail/subject.txt", values).strip()
                 message["Date"] = format_datetime(workspace.now())
-                message["Message-ID"] = f"<{one.mail.key}@shop.example>"
+                message["Message-ID"] = f"<{mail.key}@shop.example>"
                 message["List-Unsubscribe"] = f"<{values['unsubscribe_url']}>"
                 message["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
                 message.set_content(templates.render("mail/body.txt", values))
                 message.add_alternative(templates.render("mail/body.html", values), subtype="html")
                 assert not smtp.send_message(message)
 
-    return loop
+    def send_all() -> None:
+        with ThreadPoolExecutor(connections) as threads:
+            list(threads.map(send_share, range(connections)))
+
+    return send_all
 
 
-def _send(workspace: Workspace, count: int) -> float:
-    counts, seconds = timed(lambda: send(workspace))
-    assert counts["sent"] == count
-    return seconds
+def _send(bench: Bench, database: str, count: int, url: str, **mail: int) -> float:
+    """The median seconds of three runs, each through a new queue."""
+    runs = []
+    for _ in range(3):
+        with _queue(bench, database, count, url, **mail) as workspace:
+            counts, seconds = timed(partial(send, workspace))
+        assert counts["sent"] == count
+        runs.append(seconds)
+    return statistics.median(runs)
 
 
 @contextmanager
-def _queue(bench: Bench, count: int, url: str, **mail: int) -> Iterator[Workspace]:
-    with bench.workspace() as workspace:
+def _queue(bench: Bench, database: str, count: int, url: str, **mail: int) -> Iterator[Workspace]:
+    with bench.workspace(database) as workspace:
         fill_queue(workspace, count)
         with workspace.writing() as db:
             db.exec_driver_sql("ANALYZE")
