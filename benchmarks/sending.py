@@ -23,6 +23,7 @@ from carl.jobs.workspace import Workspace
 from carl.store import queue
 from tests.support.campaign import PRODUCTS, fill_queue, sending
 from tests.support.services import free_port, running
+from tests.support.shop import configured
 
 SLOW_CONNECTIONS = 16
 
@@ -90,7 +91,7 @@ def _queue(bench: Bench, database: str, count: int, url: str, **mail: int) -> It
         fill_queue(workspace, count)
         with workspace.writing() as db:
             db.exec_driver_sql("ANALYZE")
-        yield sending(workspace, url, **mail)
+        yield configured(sending(workspace, url, **mail), shop={"currency": "EUR"})  # Or mails show no prices.
 
 
 @contextmanager
