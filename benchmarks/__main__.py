@@ -12,7 +12,7 @@ from carl.demo.home import without_carl_variables
 from tests.support import postgres
 
 NAMES = (
-    "gower", "ranker", "lists", "sending", "importing", "clicks", "dag_tasks", "connecting", "console", "reporting",
+    "gower", "lists", "sending", "importing", "clicks", "dag_tasks", "connecting", "console", "reporting",
     "daily", "growth",
 )  # fmt: skip
 # What docs/speed.md asks of a server for a million customers. Durability stays at its default.

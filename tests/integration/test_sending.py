@@ -14,6 +14,7 @@ from carl.jobs.campaign.send import send
 from carl.store.tables.suppression import suppressions
 from tests.support import postgres
 from tests.support.campaign import PRODUCTS, fill_queue, later, reasons, sending, states
+from tests.support.imports import stored
 from tests.support.relay import HANG_UP, TAKE_AND_HANG_UP, Relay, reply_to
 from tests.support.services import free_port
 from tests.support.shop import add_customers, add_orders, add_products, configured
@@ -160,13 +161,15 @@ def test_a_return_or_a_cancelled_order_is_no_new_order(workspace):
 
 def test_a_mail_shows_the_price_and_stock_of_its_own_moment(workspace):
     fill_queue(workspace, 2)
-    changes = [{"product_id": "p0", "in_stock": False}, {"product_id": "p1", "price": 77.25}]
+    changes = [{"product_id": "p0", "in_stock": False}, {"product_id": "p1", "price": 77.25, "currency": "EUR"}]
     changes.append({"product_id": "p2", "url": "javascript:alert(1)"})
     with Relay(lambda command, *_: add_products(workspace, *changes) if command == "DATA" else None) as relay:
         send(sending(workspace, relay.url, connections=1))
     before, after = (mail.message.get_body(["plain"]).get_content() for mail in relay.received)
     assert [word in before for word in ("Product p0", "Product p2", "77.25")] == [True, True, False]
     assert [word in after for word in ("Product p0", "Product p2", "77.25")] == [False, False, True]
+    recorded = [[item["product_id"] for item in items] for items in stored(workspace, "mails", "items")]
+    assert recorded == [PRODUCTS, ["p1", *PRODUCTS[3:]]]
 
 
 def test_mails_wait_for_fresh_data(workspace, caplog):
