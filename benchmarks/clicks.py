@@ -1,27 +1,29 @@
 """Click redirects against an empty route on the same server, under load from wrk."""
 
 import re
+import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from benchmarks.harness import Bench, Row
-from carl.jobs.workspace import Workspace, init, open_workspace
+from benchmarks.harness import DATABASES, Bench, Row
+from carl.jobs.workspace import Workspace, open_workspace
 from carl.store.tables.feedback import clicks
 from carl.web.app import create_app
 from carl.web.server import serve
-from tests.support import postgres
 from tests.support.feedback import BROWSER, add_sent, stored
 from tests.support.services import free_port, running
 from tests.support.shop import add_products, environment
 
 CONNECTIONS = 64
 PRODUCTS = 2000
+RUNS = 3
 _SCRIPT = """
 local paths, at = {}, 0
 function init(args) for path in io.lines(args[1]) do paths[#paths + 1] = wrk.format(nil, path) end end
@@ -30,22 +32,21 @@ function request() at = at % #paths + 1; return paths[at] end
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    with postgres.database(bench.postgres) as url:
-        yield _compare(bench, "Postgres", {"database_url": url})
-    yield _compare(bench, "SQLite", {})
+    return (_compare(bench, database) for database in DATABASES)
 
 
-def _compare(bench: Bench, database: str, settings: dict[str, str]) -> Row:
-    home, port, seconds = bench.folder / f"clicks-{database}", free_port(), max(2, round(10 * bench.scale))
-    with open_workspace(init(home, settings), settings) as workspace:
+def _compare(bench: Bench, database: str) -> Row:
+    port, seconds = free_port(), max(1, round(5 * bench.scale))
+    load = partial(_load, bench.folder, port)
+    with bench.workspace(database) as workspace:
         links = _links(workspace, max(1000, round(50_000 * bench.scale)))
         with running([sys.executable, "-m", "benchmarks.clicks", str(port)], port, env=environment(workspace)):
-            _load(home, port, ["/empty"], 1)
-            empty, redirects = _load(home, port, ["/empty"], seconds), _load(home, port, links, seconds)
+            load(["/empty"], 1)
+            empty, redirects = ([load(paths, seconds) for _ in range(RUNS)] for paths in (["/empty"], links))
         # The requests that were under way when wrk stopped are stored but not counted.
-        assert redirects <= len(stored(workspace, clicks)) <= redirects + CONNECTIONS, "clicks were lost"
-    each = 10_000 * seconds
-    return Row(f"10,000 click redirects, {database}", "an empty route", each / redirects, each / empty, target=1 / 3)
+        assert 0 <= len(stored(workspace, clicks)) - sum(redirects) <= RUNS * CONNECTIONS, "clicks were lost"
+    ours, theirs = (10_000 * seconds / statistics.median(answered) for answered in (redirects, empty))
+    return Row(f"10,000 click redirects, {database}", "an empty route", ours, theirs, target=1 / 3)
 
 
 def _links(workspace: Workspace, count: int) -> list[str]:
