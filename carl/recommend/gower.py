@@ -3,18 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from carl.learning.arrays import Array, places
+from carl.learning.threads import THREADS, in_threads
 from carl.recommend.words import Titles
 
 TITLE = "title"
 TITLE_WEIGHT = 4.0  # It leads where a shop has a few other features, and not where it has a dozen.
 _CELLS_A_PAIR = 5  # A single pair costs about as much as this many cells of a table.
 _BLOCK = 150_000  # Pairs at a time: few enough to stay in the processor's cache.
+_WORTH_THREADS = 20 * _BLOCK
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,13 @@ class Gower:
         The groups are runs of `among` that begin at `starts`. A group is as similar as its nearest member, and of
         equals the earlier group wins.
         """
-        n, first = min(n, len(starts)), 0
+        shares = np.array_split(products, THREADS if len(products) * len(among) > _WORTH_THREADS else 1)
+        found = in_threads(partial(self._nearest, among=among, starts=starts, n=min(n, len(starts))), shares)
+        groups, similarity = map(np.vstack, zip(*found, strict=True))
+        return groups, similarity
+
+    def _nearest(self, products: Array, among: Array, starts: Array, n: int) -> tuple[Array, Array]:
+        first = 0
         groups, similarity = np.empty((len(products), n), np.int32), np.empty((len(products), n), np.float32)
         for table in self._tables(products, among, np.float32) if n else ():
             rows, first = slice(first, first + len(table)), first + len(table)

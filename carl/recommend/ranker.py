@@ -15,6 +15,7 @@ from carl.core.sections import PLACES
 from carl.learning.arrays import Array, best
 from carl.learning.boosting import Trees
 from carl.learning.models import StoredModel, Trained
+from carl.learning.threads import in_threads
 from carl.recommend.baskets import Baskets
 from carl.recommend.candidates import CandidateIndex
 from carl.recommend.market import Market
@@ -128,7 +129,8 @@ class RankerLearner:
     def train(self, data: RankerData, current: StoredModel | None) -> Trained | None:
         """A quicker model, fitted without the last period, gives the score."""
         market, day = data.market, data.market.day
-        built = (training_period(market, start, *data[1:], self.settings) for start in period_starts(day))
+        progress.step("Learning from what customers bought in the last year")
+        built = in_threads(lambda start: training_period(market, start, *data[1:], self.settings), period_starts(day))
         periods = [one for one in built if one]
         trees = fit(periods)
         if trees is None:
@@ -158,7 +160,6 @@ def training_period(
     settings: RecommendSettings,
 ) -> TrainingPeriod | None:
     """The period's launches are candidates too, so that the ranker learns to place products that have never sold."""
-    progress.step(f"Learning from what customers bought after {day}")
     market = whole.with_launches(day, day + HORIZON)
     index = CandidateIndex(market, saleability(market, saleability_model, settings.success_share), settings)
     everyone = Baskets.of(purchases, market)
