@@ -69,7 +69,7 @@ def contents(
     """
     options: dict[str, dict[str, list[_Option]]] = defaultdict(dict)
     for source, listed in lists.items():
-        for customer_id, option in _options(source, listed, products):
+        for customer_id, option in _options(source, listed, products) if len(listed) else ():
             options[customer_id].setdefault(source, []).append(option)
     seen: dict[str, set[str]] = defaultdict(set)
     if shown is not None:

@@ -213,7 +213,7 @@ def test_the_shops_own_headers_are_written(tmp_path):
     assert mail.envelope.sender == "back@shop.example"
     assert mail.message["Reply-To"] == "Help <help@shop.example>"
     assert str(make_header(decode_header(dict(mail.message.raw_items())["X-Note"]))) == "für"
-    assert provider_at("smtp-broadcasts.postmarkapp.com").headers(mail.envelope.key) == {
+    assert provider_at("smtp-broadcasts.postmarkapp.com").headers(mail.envelope.key, "access key", "secret") == {
         "X-PM-Metadata-carl-mail": MAIL.key
     }
 
