@@ -9,16 +9,20 @@ import signal
 import subprocess
 import tempfile
 from collections import Counter
+from datetime import timedelta
 from pathlib import Path
 
 from benchmarks.harness import Bench
 from benchmarks.twins import Twin, twins
+from carl.jobs.workspace import Workspace
 from tests.support import postgres
 from tests.support.airflow import Airflow, family, kill
+from tests.support.feedback import add_sent
 from tests.support.services import free_port, running, wait_until
 
 CUSTOMERS = 10_000
 CONNECTIONS = 4
+EARLIER = "earlier"
 RELAY_SECONDS = 0.5  # Slow enough that both workers are sending when one dies.
 
 # The same recovery as by default, only sooner.
@@ -58,6 +62,12 @@ def start_worker(airflow: Airflow, home: Path) -> subprocess.Popen:
     return airflow.start(home.name, "celery", "worker", *options, AIRFLOW_HOME=str(home), CARL_HOME=str(home))
 
 
+def add_earlier_mails(workspace: Workspace) -> None:
+    """Else this is a first run, whose backlog each shard spreads over the coming days in its own way."""
+    long_ago = dict.fromkeys(["planned_on", "mailed_on"], workspace.today() - timedelta(days=365))
+    add_sent(workspace, *({"customer_id": f"{EARLIER}{number}"} | long_ago for number in range(CUSTOMERS // 4)))
+
+
 def compare(bench: Bench) -> None:
     port = free_port()
     redis = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--loglevel", "warning"]
@@ -66,12 +76,14 @@ def compare(bench: Bench) -> None:
         twins(bench, CUSTOMERS) as (single, spread),
         postgres.database(bench.postgres) as metadata,
     ):
+        for twin in (single, spread):
+            add_earlier_mails(twin.workspace)
         single.carl("run")
         expected = single.mails()
         tries = campaign(spread, metadata, port, kill_after=len(expected) // 4)
         status = json.loads(spread.carl("status", "--format", "json"))
         arrived, twice = spread.mails(), sum(count > 1 for count in spread.relay.recipients.values())
-    states = Counter(mail["state"] for mail in status)
+    states = Counter(mail["state"] for mail in status if not mail["address"].startswith(EARLIER))
     unknown = {mail["address"] for mail in status if mail["state"] == "unknown"}
     lost = {to.lower() for to, *_ in expected - arrived} - unknown
     print(f"A single process sent {len(expected):,} mails, and two workers {len(arrived):,}: {dict(states)}.")
