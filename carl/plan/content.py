@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -44,11 +45,12 @@ class _Option(NamedTuple):
     because_of: str | None
     similarity: float
     family: str
+    title: str
     twin_group: object
     category: object
 
 
-_DESCRIBED = ["family", "twin_group", "category"]
+_DESCRIBED = ["family", "title", "twin_group", "category"]
 
 
 def lists_needed(parts: Collection[str]) -> list[str]:
@@ -64,7 +66,7 @@ def contents(
     """The items of each customer who has any.
 
     `lists` has a ranked list (customer_id, rank, product_id) for any of pushed, launched, new, popular, again and
-    reminder; the first three also have because_of, similarity and surely_new. `products` has family, twin_group,
+    reminder; the first three also have because_of, similarity and surely_new. `products` has family, title, twin_group,
     category, available and hidden by product_id. `shown` has the customer_id and product_id of their last mails.
     """
     options: dict[str, dict[str, list[_Option]]] = defaultdict(dict)
@@ -140,10 +142,16 @@ class _Draft:
             return _Flaw.REPEAT
         if sum(one.twin_group == option.twin_group for one in chosen) >= _MOST_TWINS[part]:
             return _Flaw.TWIN
+        if part == "new" and option.title in self._usual_titles:  # It would read as old, or stand in the mail twice.
+            return _Flaw.TWIN
         # A missing category is NaN, which equals nothing.
         if part == "new" and sum(one.category == option.category for one in chosen) >= _MOST_OF_A_CATEGORY:
             return _Flaw.SAME_CATEGORY
         return _Flaw.NONE
+
+    @cached_property
+    def _usual_titles(self) -> set[str]:
+        return {option.title for option in self.options.get("again", ())}
 
     def _in_order(self, part: str) -> list[_Option]:
         """Of the two best products that have a reason, the one nearer to what they bought leads.

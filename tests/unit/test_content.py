@@ -17,6 +17,7 @@ def mail(shown="", parts=("new", "again", "reminder"), hidden="", **lists):
     products = pd.DataFrame(index=sorted(set(names)))
     products = products.assign(
         family=products.index.str[0],
+        title=products.index.str.removeprefix("other_"),
         twin_group=[name.partition("-")[2] or name for name in products.index],
         category=products.index.str.extract("/(.*)")[0].to_numpy(),
         hidden=products.index.isin(hidden.split()),
@@ -64,6 +65,10 @@ def test_of_the_two_best_the_nearer_one_leads():
 
 def test_without_any_reason_what_they_order_again_leads():
     assert mail(new="a b", again="f", reminder="k") == "again: f | new: a b | reminder: k"
+
+
+def test_a_namesake_of_what_they_order_again_is_no_news():
+    assert mail(new="other_f! a! b c d", again="f") == "new: a! b c d | again: f"
 
 
 def test_one_place_goes_to_a_launch():
