@@ -1,4 +1,4 @@
-"""Stored models name their inputs and parameters, and the cache of candidates gets a table of its own."""
+"""Stored models name their inputs and parameters."""
 
 import json
 import re
@@ -8,8 +8,6 @@ import sqlalchemy as sa
 from alembic import op
 
 revision, down_revision = "0004", "0003"
-
-Id = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 # The inputs that each kind of model had at revision 0003, in their order.
 SALES = [
@@ -45,12 +43,6 @@ PARAMETERS = {"success_share": r"top ([^,]+)", "weights": r"weights (.*)", "floo
 
 
 def upgrade() -> None:
-    op.create_table(
-        "candidates",
-        sa.Column("fingerprint", Id, nullable=False),
-        sa.Column("payload", sa.LargeBinary(), nullable=False),
-        sa.PrimaryKeyConstraint("fingerprint", name="candidates_pk"),
-    )
     op.execute("DELETE FROM models WHERE kind = 'candidates'")  # A cache, which the next run fills again.
     op.execute("ALTER TABLE models RENAME COLUMN recipe TO parameters")
     op.add_column("models", sa.Column("inputs", sa.JSON(), nullable=False, server_default="[]"))

@@ -1,4 +1,4 @@
-"""Forecasts and shop-wide figures that are kept from one run to the next."""
+"""Forecasts and shop-wide results that are kept from one run to the next."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -21,4 +21,10 @@ def upgrade() -> None:
         sa.Column("cycle", Id),
         sa.Column("basis", sa.Text),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "cache",
+        sa.Column("name", Id, primary_key=True),
+        sa.Column("fingerprint", Id, nullable=False),
+        sa.Column("payload", sa.LargeBinary, nullable=False),
     )
