@@ -1,4 +1,4 @@
-"""A shop's first run and its ordinary days against the first release, and one customer's mail as the shop grows."""
+"""A first run, ordinary days and the ranker against the first release, and one customer's mail as the shop grows."""
 
 import os
 import shutil
@@ -33,8 +33,8 @@ class Version:
     home: Path
     relay: str
 
-    def call(self, days_ago: int, *words: str | Path) -> None:
-        settings = variables(self.relay, CARL_HOME=self.home, PYTHONPATH=self.code)
+    def call(self, days_ago: int, *words: str | Path, **more: str) -> None:
+        settings = variables(self.relay, CARL_HOME=self.home, PYTHONPATH=self.code, **more)
         own = {name: str(value) for name, value in settings.items()}
         command = ["faketime", "-f", f"-{days_ago}d", *CARL, *words]
         subprocess.run(command, env=os.environ | own, cwd=self.code, capture_output=True, check=True)
@@ -68,6 +68,11 @@ def measure(bench: Bench) -> Iterator[Row]:
             days.append([timed(partial(version.day, files, ago))[1] for ago in reversed(range(DAYS))])
         yield Row(f"A first run, {customers:,} customers", RELEASE, *first, 1)
         yield Row("An ordinary day: import, then run", RELEASE, *map(statistics.median, days), 3)
+        # The other models are not due, so this trains the ranker alone.
+        learn = (
+            partial(one.call, 0, "train", "--if-due", CARL_RECOMMEND__STRATEGY="learned") for one in (ours, release)
+        )
+        yield Row("Training the learned ranker", RELEASE, *(timed(work)[1] for work in learn), 2)
 
         small = Version(_ROOT, bench.folder / "small", relay)
         small.open_shop(bench.shop(10_000), 0)

@@ -9,10 +9,9 @@ from sqlalchemy import Connection, Row, Update, delete, exists, func, select, up
 from carl.core.delivery import State
 from carl.core.reasons import Reason
 from carl.store.database import insert
-from carl.store.queries import IS_REAL, rows
+from carl.store.queries import rows
+from carl.store.queue import WAITING
 from carl.store.tables.campaign import approvals, mails
-
-_WAITING = (mails.c.state == State.QUEUED) & IS_REAL
 
 
 def of(db: Connection, customer_ids: Sequence[str], deadline: date) -> Sequence[Row[*tuple[Any, ...]]]:
@@ -32,7 +31,7 @@ def settle(db: Connection, day: date, deadline: date) -> None:
     db.execute(delete(approvals).where(approvals.c.expected_on < deadline))
     same = (approvals.c.customer_id == mails.c.customer_id) & (approvals.c.cycle == mails.c.cycle)
     db.execute(_skipping(day).where(exists().where(same, approvals.c.skipped)))
-    db.execute(delete(approvals).where(exists().where(same, _WAITING | mails.c.mailed_on.is_not(None))))
+    db.execute(delete(approvals).where(exists().where(same, WAITING | mails.c.mailed_on.is_not(None))))
 
 
 def skip_waiting(db: Connection, customer_id: str, day: date) -> date | None:
@@ -42,16 +41,16 @@ def skip_waiting(db: Connection, customer_id: str, day: date) -> date | None:
 
 
 def approve_waiting(db: Connection, customer_ids: Collection[str] | None) -> int:
-    approve = update(mails).where(_WAITING, ~mails.c.approved).values(approved=True, reason=None)
+    approve = update(mails).where(WAITING, ~mails.c.approved).values(approved=True, reason=None)
     if customer_ids is None:
         return db.execute(approve).rowcount
     return sum(db.execute(approve.where(mails.c.customer_id == one)).rowcount for one in customer_ids)
 
 
 def count_unapproved(db: Connection) -> int:
-    return db.execute(select(func.count()).select_from(mails).where(_WAITING, ~mails.c.approved)).scalar_one()
+    return db.execute(select(func.count()).select_from(mails).where(WAITING, ~mails.c.approved)).scalar_one()
 
 
 def _skipping(day: date) -> Update:
     """A skipped mail uses up its cycle and starts the gap, or the next try would take its place at once."""
-    return update(mails).where(_WAITING).values(state=State.CANCELLED, reason=Reason.SKIPPED, mailed_on=day)
+    return update(mails).where(WAITING).values(state=State.CANCELLED, reason=Reason.SKIPPED, mailed_on=day)

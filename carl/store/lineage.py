@@ -20,7 +20,7 @@ from carl.store.queries import rows
 from carl.store.tables.sending import installation
 
 
-class Standing(StrEnum):
+class Role(StrEnum):
     LIVE = "live"
     UNCONFIRMED = "unconfirmed"  # Restored, moved or copied, and the operator has not said which.
     COPY = "copy"
@@ -60,11 +60,11 @@ def outside_files(home: Path, key: str) -> tuple[Path, Path]:
     return home / "marks" / _name(key), state / "carl" / _name(f"{key}\0{home.resolve()}")
 
 
-def standing(db: Connection, home: Path) -> Standing:
-    stored, place = db.execute(select(installation.c.standing, installation.c.place)).one()
-    if stored == Standing.LIVE and (place not in (None, _place(db)) or lost_changes(db, home)):
-        return Standing.UNCONFIRMED
-    return Standing(stored)
+def role(db: Connection, home: Path) -> Role:
+    stored, place = db.execute(select(installation.c.role, installation.c.place)).one()
+    if stored == Role.LIVE and (place not in (None, _place(db)) or lost_changes(db, home)):
+        return Role.UNCONFIRMED
+    return Role(stored)
 
 
 def lost_changes(db: Connection, home: Path) -> int:
@@ -74,7 +74,7 @@ def lost_changes(db: Connection, home: Path) -> int:
 
 
 def may_lack_mails(db: Connection, home: Path) -> bool:
-    return bool(db.scalar(select(installation.c.generation))) or standing(db, home) != Standing.LIVE
+    return bool(db.scalar(select(installation.c.generation))) or role(db, home) != Role.LIVE
 
 
 def live_on(db: Connection) -> date:
@@ -94,21 +94,21 @@ def note_run(db: Connection, day: date) -> None:
 
 def advance(db: Connection, home: Path) -> int:
     """The next sequence number. A doubt is recorded first, since a higher number could hide it."""
-    if standing(db, home) == Standing.UNCONFIRMED:
-        set_standing(db, Standing.UNCONFIRMED)
+    if role(db, home) == Role.UNCONFIRMED:
+        set_role(db, Role.UNCONFIRMED)
     db.execute(update(installation).values(sequence=installation.c.sequence + 1))
     return _sequence(db)
 
 
-def set_standing(db: Connection, value: Standing) -> None:
-    db.execute(update(installation).values(standing=value))
+def set_role(db: Connection, value: Role) -> None:
+    db.execute(update(installation).values(role=value))
 
 
 def make_live(db: Connection, home: Path) -> None:
     """Start a new generation, to which no machine's old marks apply."""
     old = marks(db, home)
     old.write(max(old.read(), _sequence(db) + 1))  # So that a second restore of the same backup is noticed too.
-    db.execute(update(installation).values(standing=Standing.LIVE, place=_place(db), generation=secrets.token_hex(8)))
+    db.execute(update(installation).values(role=Role.LIVE, place=_place(db), generation=secrets.token_hex(8)))
 
 
 def _sequence(db: Connection) -> int:

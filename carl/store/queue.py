@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, bindparam, exists, func, literal_column,
 
 from carl.core.delivery import Pace, QueuedMail, Shared, State
 from carl.core.records import Arm, Item, Mail
-from carl.store.lineage import Standing
+from carl.store.lineage import Role
 from carl.store.mails import NEVER
 from carl.store.queries import IS_REAL, rows
 from carl.store.tables.campaign import mails
@@ -16,7 +16,7 @@ from carl.store.tables.sending import installation
 from carl.store.tables.shop import order_lines, refreshes
 
 _VERSION = select(refreshes.c.version).where(refreshes.c.kind == "products").scalar_subquery()
-_HALTED = installation.c.paused_at.is_not(None) | (installation.c.standing != Standing.LIVE)
+_HALTED = installation.c.paused_at.is_not(None) | (installation.c.role != Role.LIVE)
 _LOCK = select(*installation.c["ready_at", "counted_on", "counted", "sequence", "accepted"], _HALTED, _VERSION)
 _LOCK = _LOCK.with_for_update(of=installation)
 _SHARE = update(installation)
@@ -25,7 +25,7 @@ _CLAIM = (
 )
 # A sender that outlived its lease may still report, unless the mail has been tried again since.
 _SETTLE = update(mails).where(mails.c.mail_id == bindparam("id"), mails.c.attempts == bindparam("attempt"))
-_WAITING = (mails.c.state == State.QUEUED) & IS_REAL
+WAITING = (mails.c.state == State.QUEUED) & IS_REAL
 _DEFERRED = func.coalesce(mails.c.reason, "").startswith("deferred:")
 _CLOCK_SKEW = timedelta(minutes=10)
 _FAR_AHEAD = timedelta(days=30)  # A date that is less wrong only delays the address's next mail.
@@ -72,7 +72,7 @@ def next_mails(
 def line_up_deferred(db: Connection, started: datetime) -> None:
     """Give the mails that earlier runs deferred their old places, ahead of those planned since."""
     tried = (mails.c.tried_at > NEVER) & (mails.c.tried_at < started)
-    db.execute(update(mails).where(_WAITING, tried, _DEFERRED).values(tried_at=NEVER))
+    db.execute(update(mails).where(WAITING, tried, _DEFERRED).values(tried_at=NEVER))
 
 
 def rehearsable(db: Connection, day: date, customer_ids: Collection[str] | None) -> Iterator[QueuedMail]:
@@ -137,22 +137,22 @@ def mend_dates(db: Connection, now: datetime, day: date) -> None:
     later_order = exists().where(order_lines.c.ordered_at > datetime.combine(soon, time.max))
     later_import = exists().where(refreshes.c.refreshed_at > now + timedelta(days=1))
     early = update(mails).where(mails.c.planned_on > soon, IS_REAL, ~later_order)
-    db.execute(early.where(_WAITING).values(state=State.CANCELLED, reason="planned by a clock that ran ahead"))
+    db.execute(early.where(WAITING).values(state=State.CANCELLED, reason="planned by a clock that ran ahead"))
     db.execute(early.where(mails.c.mailed_on > day + _FAR_AHEAD, ~later_import).values(mailed_on=day))
 
 
 def give_up_on_waiting(db: Connection, since: date, until: date, reason: str) -> int:
     """After a restore, count as mailed what could have gone by `until`. Any other plan made after `since` is void."""
-    doubtful = update(mails).where((_WAITING & (mails.c.send_on <= until)) | (mails.c.state == State.SENDING))
+    doubtful = update(mails).where((WAITING & (mails.c.send_on <= until)) | (mails.c.state == State.SENDING))
     counted = db.execute(doubtful.values(state=State.UNKNOWN, reason=reason, mailed_on=until)).rowcount
-    void = update(mails).where(_WAITING, mails.c.planned_on > since)
+    void = update(mails).where(WAITING, mails.c.planned_on > since)
     db.execute(void.values(state=State.CANCELLED, reason="planned before the restore was confirmed"))
     return counted
 
 
 def note_reason(db: Connection, reason: str) -> None:
     """Say why the mails wait. Deferred ones keep the relay's words."""
-    db.execute(update(mails).where(_WAITING, ~_DEFERRED, mails.c.reason.is_distinct_from(reason)).values(reason=reason))
+    db.execute(update(mails).where(WAITING, ~_DEFERRED, mails.c.reason.is_distinct_from(reason)).values(reason=reason))
 
 
 def count_waiting(db: Connection) -> int:

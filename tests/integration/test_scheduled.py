@@ -64,7 +64,7 @@ def test_a_hold_that_the_shop_wants_fails_no_run_and_a_restore_does(sqlite_works
     pause(shop)
     assert "paused" in scheduled.check_delivery(shop, 0)
     with shop.writing() as db:
-        lineage.set_standing(db, lineage.Standing.UNCONFIRMED)
+        lineage.set_role(db, lineage.Role.UNCONFIRMED)
     with pytest.raises(CarlError, match="carl database restored"):
         scheduled.check_delivery(shop, 0)
 

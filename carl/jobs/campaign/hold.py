@@ -12,7 +12,7 @@ from carl.plan.freshness import stale_data
 from carl.settings import Settings
 from carl.store import lineage, stops
 from carl.store.imports import sources
-from carl.store.lineage import Standing
+from carl.store.lineage import Role
 
 log = logging.getLogger(__name__)
 
@@ -44,13 +44,13 @@ class Hold:
 
 _NO_RELAY = Hold(HoldKind.NO_RELAY, "No relay is set, so Carl only rehearses.", "Set CARL_MAIL__URL.", "a relay")
 _NOT_LIVE = {
-    Standing.UNCONFIRMED: Hold(
+    Role.UNCONFIRMED: Hold(
         HoldKind.RESTORED,
         "This database has been restored, moved or copied, so it may not know of every mail that has gone.",
         "Say which: `carl database restored`, `carl database moved` or `carl database copy`.",
         "the operator: the database has been restored, moved or copied",
     ),
-    Standing.COPY: Hold(
+    Role.COPY: Hold(
         HoldKind.COPY,
         "This database is a copy, and sends nothing.",
         "Use --rehearse, or run `carl database restored` if it replaces the original.",
@@ -66,9 +66,9 @@ def hold(workspace: Workspace) -> Hold | None:
     if unset := unset_for_sending(workspace.settings):
         return Hold(HoldKind.SETTINGS, "Real sending lacks some settings.", f"Set {unset}.", "settings")
     with workspace.reading() as db:
-        standing, stop = lineage.standing(db, workspace.home), stops.read(db)
-    if standing != Standing.LIVE:
-        return _NOT_LIVE[standing]
+        role, stop = lineage.role(db, workspace.home), stops.read(db)
+    if role != Role.LIVE:
+        return _NOT_LIVE[role]
     if held := paused(workspace):
         return held
     if problem := data_problem(workspace):

@@ -20,7 +20,7 @@ from carl.jobs.campaign.stock import Stock
 from carl.jobs.workspace import Workspace
 from carl.plan.eligibility import cancel_reason
 from carl.store import lineage, mails, queue, stops
-from carl.store.lineage import Standing
+from carl.store.lineage import Role
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +72,7 @@ def _deliver(workspace: Workspace, scope: Scope) -> Counter[str]:
 def _wait(workspace: Workspace, held: Hold) -> Counter[str]:
     if held.kind == HoldKind.RESTORED:
         with workspace.writing() as db:  # Other machines may have no mark to tell by.
-            lineage.set_standing(db, Standing.UNCONFIRMED)
+            lineage.set_role(db, Role.UNCONFIRMED)
     counts = _tidy(workspace, held.awaited)
     if held.kind == HoldKind.STALE_DATA:
         log.warning("Mails wait for %s (%d in all).", held.awaited, counts["waiting"])

@@ -8,7 +8,7 @@ from carl.core.errors import CarlError
 from carl.jobs.workspace import Workspace
 from carl.store import lineage, queue, suppressions
 from carl.store.journal import Journal
-from carl.store.lineage import Standing
+from carl.store.lineage import Role
 
 _REASON = "may have gone out between the backup and the restore"
 
@@ -33,7 +33,7 @@ def confirm_restore(workspace: Workspace, last_sent: date | None = None) -> int:
         queue.lock_queue(db)
         if until < min(since := lineage.live_on(db), today):
             raise CarlError(f"--last-sent cannot be before {since}, when this database was still live.")
-        lineage.set_standing(db, Standing.UNCONFIRMED)  # Even if Carl had not noticed, and until the work is done.
+        lineage.set_role(db, Role.UNCONFIRMED)  # Even if Carl had not noticed, and until the work is done.
         counted = queue.give_up_on_waiting(db, since, until, _REASON)
         # From the day before, as the journal's times are UTC.
         for address, cause in Journal(db, workspace.home).since(db, since - timedelta(days=1)):
@@ -62,4 +62,4 @@ def confirm_move(workspace: Workspace) -> None:
 
 def confirm_copy(workspace: Workspace) -> None:
     with workspace.writing() as db:
-        lineage.set_standing(db, Standing.COPY)
+        lineage.set_role(db, Role.COPY)

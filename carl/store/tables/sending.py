@@ -17,7 +17,7 @@ installation = Table(
     Column("paused_by", Text),
     Column("stopped_at", Instant),  # When a run first had to stop. Cleared by the next mail that goes.
     Column("stop_reason", Text),
-    Column("standing", Text, nullable=False),
+    Column("role", Text, nullable=False),
     Column("place", Text),  # Where the live database is.
     Column("generation", Text, nullable=False),  # New after each confirmed restore or move.
     Column("live_on", Date),  # The day of the last sender's run, or of the set-up. Any backup is at least this recent.

@@ -17,7 +17,7 @@ def upgrade() -> None:
         sa.Column("paused_by", sa.Text()),
         sa.Column("stopped_at", sa.DateTime()),
         sa.Column("stop_reason", sa.Text()),
-        sa.Column("standing", sa.Text(), nullable=False, server_default="live"),
+        sa.Column("role", sa.Text(), nullable=False, server_default="live"),
         sa.Column("place", sa.Text()),
         sa.Column("generation", sa.Text(), nullable=False, server_default=""),
         sa.Column("live_on", sa.Date()),
