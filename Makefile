@@ -17,8 +17,9 @@ setup: .venv/ready
 demo: setup
 	$(BIN)/carl demo
 
+# The Airflow tests mostly wait, so they start first and a third process keeps two cores busy.
 test: setup
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	$(BIN)/ruff check
