@@ -1,5 +1,9 @@
 -- What the shop sold before the morning of a day, guests included.
 
+-- name: is-earlier-purchase
+-- Nearly every line is. Compared as days, because SQLite would else read them all through an index, four times slower.
+date(ordered_at) < date(:before) AND {is-purchase}
+
 -- name: list-daily-sales
 -- Turnover is summed in whole cents, so that the order of the rows cannot change it. The thousandth keeps SQLite and
 -- Postgres from rounding a half differently.
@@ -17,7 +21,7 @@ GROUP BY product_id, date(ordered_at);
 -- types: day=date, orders=int
 SELECT product_id, date(min(ordered_at)) AS day, count(*) AS orders
 FROM order_lines
-WHERE ordered_at < :before AND {is-purchase}
+WHERE {is-earlier-purchase}
 GROUP BY product_id;
 
 -- name: list-first-buyers
@@ -26,8 +30,8 @@ SELECT product_id, date(first_at) AS day, count(*) AS first_buyers
 FROM (
     SELECT product_id, min(ordered_at) AS first_at
     FROM order_lines
-    WHERE ordered_at < :before AND {is-purchase} AND customer_id IS NOT NULL
-    GROUP BY customer_id, product_id
+    WHERE {is-earlier-purchase} AND customer_id IS NOT NULL
+    GROUP BY product_id, customer_id
 ) firsts
 WHERE first_at >= :since
 GROUP BY product_id, date(first_at);
