@@ -1,8 +1,5 @@
 -- name: count-handed-over
 SELECT count(*) FROM mails WHERE tried_at >= :since AND state IN ('sending', 'sent', 'unknown') AND {is-real};
 
--- name: find-products-version
-SELECT version FROM refreshes WHERE kind = 'products';
-
 -- name: list-customers
 SELECT customer_id FROM customers WHERE customer_id IN :customer_ids;

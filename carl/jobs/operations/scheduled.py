@@ -10,6 +10,7 @@ from carl.jobs.campaign.approval import count_unapproved
 from carl.jobs.campaign.hold import HoldKind, binding_hold
 from carl.jobs.campaign.scope import Scope
 from carl.jobs.workspace import Workspace
+from carl.store.imports import sources
 from carl.store.queries import rows
 
 GRACE = timedelta(hours=6)
@@ -103,4 +104,4 @@ def check_delivery(workspace: Workspace, waiting_for_data: int) -> str | None:
 def assortment_version(workspace: Workspace) -> int:
     """A number that changes whenever the products do, by a sync or by an import."""
     with workspace.reading() as db:
-        return rows(db, "scheduled.find-products-version").scalar() or 0
+        return sources.version(db, "products")
