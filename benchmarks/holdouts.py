@@ -16,7 +16,6 @@ from scipy.special import stdtrit
 
 from carl.core.records import Arm
 from carl.jobs.workspace import open_workspace
-from carl.learning.sampling import stable_sample
 from carl.report import credit, participants, tables
 from carl.report.lift import MEASURES, lift
 from carl.store import behaviour, results
@@ -139,7 +138,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with open_workspace() as workspace, workspace.reading() as db:
         today = workspace.today()
-        buyers = stable_sample(behaviour.buyers(db, today)["customer_id"].tolist(), _CUSTOMERS)
+        buyers = behaviour.sample_buyers(db, today, _CUSTOMERS)
         currency, _ = tables.currencies(results.currencies(db, _EVER), workspace.settings.shop.currency)
         lines = results.lines(db, buyers, _EVER, today, currency)
         gross = results.orders(db, _EVER, today, currency).dropna()

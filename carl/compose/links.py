@@ -10,11 +10,14 @@ _LONGEST_PICTURE_URL = 2000
 _TAGS = {"utm_source": "carl", "utm_medium": "email", "utm_campaign": "reorder"}
 
 
+def is_web_url(url: str | None) -> bool:
+    return bool(url and _WEB.match(url.strip()))
+
+
 @lru_cache(maxsize=50_000)
 def web_url(url: str | None) -> str | None:
     """The URL in plain ASCII with no space or quote, or None if it is not http(s)."""
-    url = (url or "").strip()
-    return quote(url, safe="%/:?#[]@!$&()*+,;=", errors="replace") if _WEB.match(url) else None
+    return quote(url.strip(), safe="%/:?#[]@!$&()*+,;=", errors="replace") if url and is_web_url(url) else None
 
 
 @lru_cache(maxsize=50_000)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from carl.compose.links import web_url
+from carl.compose.links import is_web_url
 from carl.core.records import Mail, Product
 from carl.plan.rules import Matcher
 from carl.settings.rules import RuleSettings
@@ -40,7 +40,7 @@ class ProductFilter:
     def __call__(self, product: Mapping[Any, Any]) -> Visibility:
         """`product` is a row of the catalogue."""
         hidden = _is_no_merchandise(product) or self._never(product)
-        available = bool(product["in_stock"] and not hidden and web_url(product["url"]))
+        available = bool(product["in_stock"] and not hidden and is_web_url(product["url"]))
         return Visibility(hidden, available, available and self._push(product))
 
 

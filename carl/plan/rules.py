@@ -29,12 +29,10 @@ class Matcher:
 
     def __call__(self, row: Mapping[Any, Any]) -> bool:
         """`row` is a product or customer by column, with its further columns as a dict under `attributes`."""
-        return any(self.each(row))
+        return bool(self._rules) and any(self.each(row))
 
     def each(self, row: Mapping[Any, Any]) -> list[bool]:
         """Whether each rule matches."""
-        if not self._rules:
-            return []
         cells = {_bare(name): cell for name, cell in {**(row.get("attributes") or {}), **row}.items()}
         return [all(wanted & _values(cells, name) for name, wanted in rule.items()) for rule in self._rules]
 

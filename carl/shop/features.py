@@ -62,5 +62,6 @@ def _guess(name: str, values: "pd.Series[str]") -> tuple[FeatureKind, str]:
 
 
 def _numbers(values: "pd.Series[str]") -> "pd.Series[float]":
-    numbers = pd.to_numeric(values, errors="coerce").astype(float)
-    return numbers.where(np.isfinite(numbers))
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    numbers = np.asarray(pd.to_numeric(distinct, errors="coerce"), float)
+    return pd.Series(np.where(np.isfinite(numbers), numbers, np.nan)[codes], values.index)

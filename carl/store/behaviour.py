@@ -3,18 +3,24 @@
 from collections.abc import Sequence
 from datetime import date, timedelta
 
-import pandas as pd
 from sqlalchemy import Connection
 
 from carl.core.frames import Events
+from carl.learning.sampling import stable_order, stable_sample
 from carl.store.frames import frame
-from carl.store.history import midnight
+from carl.store.history import blocks, midnight, ordering_customers
 from carl.store.queries import rows
 
 
-def buyers(db: Connection, day: date) -> pd.DataFrame:
-    """customer_id, and `returned`: whether they have ordered on more than one day."""
-    return frame(db, "behaviour.list-buyers", before=midnight(day))
+def sample_buyers(db: Connection, day: date, size: int, *, returned: bool = False) -> list[str]:
+    """A stable sample of those who have bought, or with `returned` of those who have on more than one day."""
+    found: list[str] = []
+    for block in blocks(stable_order(ordering_customers(db, day)), size + size // 4):
+        buyers = frame(db, "behaviour.list-buyers", customer_ids=block, before=midnight(day))
+        found += buyers["customer_id"][buyers["returned"] | (not returned)].tolist()
+        if len(found) >= size:
+            break
+    return stable_sample(found, size)
 
 
 def browsers(db: Connection, since: date, day: date) -> list[str]:

@@ -1,7 +1,4 @@
-"""The forecasts of customers who are not due, so that a day's run need not make them again.
-
-Whatever changes a customer's order lines must `drop` theirs.
-"""
+"""The forecasts of customers who are not due, so that a day's run need not make them again."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -26,7 +23,7 @@ def of(db: Connection, customer_ids: Sequence[str], method: str, day: date) -> p
 
 
 def unforecast(db: Connection, method: str, day: date) -> pd.DataFrame:
-    """customer_id, address, sorted: the listed customers who may be due, since no forecast of theirs holds."""
+    """customer_id, address, sorted: the mailable customers who may be due, since no forecast of theirs holds."""
     return frame(db, "forecasts.list-unforecast", method=method, day=day)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Table, or_, select
 
 from carl.core.addresses import address_key, digest
+from carl.store import derived
 from carl.store.database import insert, is_postgres
 from carl.store.queries import rows
 from carl.store.tables import metadata
@@ -58,6 +59,7 @@ def erase(db: Connection, person: Person) -> dict[str, int]:
         db.exec_driver_sql("PRAGMA secure_delete = ON")  # Overwrites the rows even where no scrub follows.
     digests = [{"digest": digest(name)} for name in person.customer_ids | person.addresses]
     db.execute(insert(db, forgotten).on_conflict_do_nothing(), digests)
+    derived.outdate(db, order_lines, order_lines.c.customer_id.in_(person.customer_ids))
     changed = {}
     for table, theirs in reversed(list(_places(person))):
         change = table.update().values(customer_id=None) if table is order_lines else table.delete()

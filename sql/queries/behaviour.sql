@@ -4,7 +4,7 @@
 -- types: returned=bool
 SELECT customer_id, date(max(ordered_at)) > date(min(ordered_at)) AS returned
 FROM order_lines
-WHERE customer_id IS NOT NULL AND ordered_at < :before AND {is-purchase}
+WHERE customer_id IN :customer_ids AND ordered_at < :before AND {is-purchase}
 GROUP BY customer_id;
 
 -- name: list-browsers

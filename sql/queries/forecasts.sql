@@ -9,8 +9,10 @@ FROM forecasts
 WHERE customer_id IN :customer_ids AND {holds};
 
 -- name: list-unforecast
-SELECT customer_id, address FROM customers c
-WHERE NOT EXISTS (SELECT 1 FROM forecasts f WHERE f.customer_id = c.customer_id AND {holds})
+SELECT customer_id, address FROM ({recipients.recipients}) r
+WHERE customer_id IN (
+    SELECT customer_id FROM customers EXCEPT SELECT customer_id FROM forecasts WHERE {holds} ORDER BY 1
+) AND barred IS NULL
 ORDER BY customer_id;
 
 -- name: list-unsettled

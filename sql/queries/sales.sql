@@ -4,17 +4,24 @@
 -- Nearly every line is. Compared as days, because SQLite would else read them all through an index, four times slower.
 date(ordered_at) < date(:before) AND {is-purchase}
 
+-- name: counts
+-- types: day=date, orders=int, buyers=int
+product_id, date(ordered_at) AS day, count(*) AS orders, count(customer_id) FILTER (WHERE nth = 0) AS buyers
+
+-- name: by-product-and-day
+WHERE ordered_at >= :since AND ordered_at < :before AND {is-purchase}
+GROUP BY product_id, date(ordered_at)
+
+-- name: list-daily-counts
+SELECT {counts} FROM order_lines {by-product-and-day};
+
 -- name: list-daily-sales
 -- Turnover is summed in whole cents, so that the order of the rows cannot change it. The thousandth keeps SQLite and
 -- Postgres from rounding a half differently.
--- types: day=date, orders=int, buyers=int, turnover=float
-SELECT product_id, date(ordered_at) AS day,
-       count(*) AS orders,
-       count(customer_id) FILTER (WHERE nth = 0) AS buyers,
-       sum(round(quantity * coalesce(unit_price, price, 1) * 100 + 0.001)) / 100 AS turnover
+-- types: turnover=float
+SELECT {counts}, sum(round(quantity * coalesce(unit_price, price, 1) * 100 + 0.001)) / 100 AS turnover
 FROM order_lines JOIN products USING (product_id)
-WHERE ordered_at >= :since AND ordered_at < :before AND {is-purchase}
-GROUP BY product_id, date(ordered_at);
+{by-product-and-day};
 
 -- name: list-earlier-sales
 -- One row a product, dated by its first sale.

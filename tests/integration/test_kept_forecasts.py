@@ -1,17 +1,11 @@
-"""A day's run makes only those forecasts and summaries again that may have changed."""
+"""A day's run makes only those forecasts again that may have changed."""
 
-from dataclasses import replace
 from datetime import date
 
-import pandas as pd
-
-from carl.jobs.campaign.daily import train
 from carl.jobs.campaign.plan import maybe_due, plan
 from carl.jobs.campaign.planner import Planner
 from carl.jobs.campaign.scope import EVERYONE
 from carl.jobs.ingest.importing import import_file
-from carl.jobs.models.catalogue import load_catalogue
-from carl.jobs.models.recommend import recent_sales
 from tests.integration.test_planning import DUE, on, open_shop
 from tests.support.shop import configured
 
@@ -66,13 +60,3 @@ def test_a_look_far_ahead_costs_nobody_their_mail(workspace):
     shop = open_shop(workspace, "a", day=EARLIER)
     plan(shop, date(2026, 6, 2))
     assert plan(on(shop, DUE))["queued"] == 1
-
-
-def test_the_days_summaries_stand_until_an_import_changes_the_shop(workspace):
-    shop = open_shop(workspace, "a")
-    day = shop.today()
-    summary = recent_sales(shop, day, load_catalogue(shop, day))
-    train(shop)
-    pd.testing.assert_frame_equal(replace(summary, work_out=None).read(), summary.work_out(), check_categorical=False)
-    load(shop, "orders", f"order_id,customer_id,product_id,quantity,ordered_at\nlate,a,cup,1,{EARLIER}\n")
-    assert summary.read()["orders"].sum() == 3

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from carl.jobs.models.catalogue import load_catalogue
-from carl.jobs.models.market import count_new
+from carl.jobs.models.market import load_market
 from carl.jobs.models.recommend import Recommender, recommend, refresh_assortment, trainers
 from carl.jobs.models.train import run_trainers
 from carl.recommend.gower import Gower
@@ -193,7 +193,7 @@ def test_a_mistyped_weight_is_named(cups, caplog):
 
 def test_variants_count_once_as_new(cups):
     add_products(cups, CUPS[1] | {"product_id": "gold XL", "parent_id": "gold"})
-    assert count_new(cups, DAY) == 3
+    assert len(load_market(cups, DAY, load_catalogue(cups, DAY)).new_families) == 3
 
 
 def test_the_command_writes_four_products_a_customer(trained):

@@ -10,8 +10,7 @@ from carl.jobs.campaign.plan import plan
 from carl.jobs.campaign.queue import mend_dates
 from carl.jobs.campaign.scope import EVERYONE, Scope
 from carl.jobs.campaign.send import send
-from carl.jobs.models import forecast, recommend, remind, replenish
-from carl.jobs.models.catalogue import load_catalogue
+from carl.jobs.models import forecast, market, recommend, remind, replenish
 from carl.jobs.models.train import Trainer, run_trainers
 from carl.jobs.workspace import Workspace
 
@@ -25,8 +24,7 @@ def train(workspace: Workspace, as_of: date | None = None, if_due: bool = False)
     """Train the models, and store the day's summaries of the shop."""
     day = as_of or workspace.today()
     trained = run_trainers(workspace, trainers(workspace, day), day, if_due)
-    catalogue = load_catalogue(workspace, day)
-    recommend.recent_sales(workspace, day, catalogue).store()
+    market.keep_sales(workspace, day)
     if not forecast.learned_timing(workspace, day):
         forecast.usual_period(workspace, day).store()
     return trained

@@ -10,8 +10,9 @@ from sqlalchemy import Connection
 
 from carl.core import progress
 from carl.core.columns import column_name
+from carl.core.frames import Catalogue
 from carl.jobs.models.catalogue import load_products
-from carl.jobs.models.market import count_new
+from carl.jobs.models.market import load_market
 from carl.jobs.workspace import Workspace
 from carl.shop.features import judge
 from carl.store.imports import inventory
@@ -41,8 +42,8 @@ def _products(workspace: Workspace, thorough: bool) -> Iterator[str]:
     if products.empty:
         yield "Products: none yet, so there is nothing to show; `carl import products FILE` loads them."
         return
-    # Which products are new depends on their first sales, which takes the whole history.
-    new = f" and {count_new(workspace, workspace.today()):,} new (counting variants once)" if thorough else ""
+    # Which products are new depends on their first sales, which can take the whole history.
+    new = f" and {_count_new(workspace, products):,} new (counting variants once)" if thorough else ""
     yield f"Products: {len(products):,}, of which {products['available'].sum():,} available{new}."
     kinds = judge(products, attributes, workspace.settings.features)
     used = [f"{name} ({kind})" for name, (kind, _) in kinds.items() if kind != "ignore"]
@@ -51,6 +52,10 @@ def _products(workspace: Workspace, thorough: bool) -> Iterator[str]:
         yield f"Not features: {', '.join(unused)}. [features.kinds] in carl.toml changes that."
     if unknown := [name for name in workspace.settings.features.kinds if column_name(name) not in kinds]:
         yield f"[features.kinds] names columns that no product has: {', '.join(unknown)}."
+
+
+def _count_new(workspace: Workspace, products: pd.DataFrame) -> int:
+    return len(load_market(workspace, workspace.today(), Catalogue(products, products[[]]), timedelta()).new_families)
 
 
 def _customers(found: Any, most: int) -> str:

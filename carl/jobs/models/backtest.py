@@ -51,7 +51,7 @@ def load_history(workspace: Workspace, day: date) -> History:
     progress.step("Reading the history")
     catalogue = load_catalogue(workspace, day)
     with workspace.reading() as db:
-        buyers = stable_sample(behaviour.buyers(db, day)["customer_id"].tolist(), _BUYERS)
+        buyers = behaviour.sample_buyers(db, day, _BUYERS)
         # Counted back from the last sign of life, so that an old export can be replayed today.
         end = behaviour.last_active_day(db, day) or day
         browsers = stable_sample(behaviour.browsers(db, end - _BROWSING, day), _BROWSERS)

@@ -19,7 +19,9 @@ def load_products(workspace: Workspace, day: date) -> tuple[pd.DataFrame, pd.Dat
     """The products launched by that day, and their further columns as text."""
     with workspace.reading() as db:
         products = catalogue.launched(db, day)
-    judged = map(ProductFilter(workspace.settings.rules), products.reset_index().to_dict("records"))
+    columns = {name: cells.tolist() for name, cells in products.reset_index().items()}  # to_dict is far slower.
+    rows = (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
+    judged = map(ProductFilter(workspace.settings.rules), rows)
     visibility = pd.DataFrame(judged, products.index, list(Visibility._fields), dtype=bool)
     further = pd.DataFrame(products.pop("attributes").tolist(), products.index, dtype="str")
     return products.drop(columns="promotable").join(visibility), further.sort_index(axis="columns")

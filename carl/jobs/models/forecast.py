@@ -14,7 +14,6 @@ from carl.jobs.models.summaries import Summary
 from carl.jobs.models.train import Trainer
 from carl.jobs.workspace import Workspace
 from carl.learning.models import StoredModel
-from carl.learning.sampling import stable_sample
 from carl.plan.calendar import SendingDays
 from carl.store import behaviour, history, models, planning
 from carl.store import forecasts as stored
@@ -57,7 +56,7 @@ class Forecaster:
         return pd.concat([made, kept]).reindex(asked).fillna(never_ordered).reset_index()
 
     def unforecast(self) -> pd.DataFrame:
-        """customer_id, address: the listed customers, but for those whom a kept forecast shows not to be due."""
+        """customer_id, address: the mailable customers, but for those whom a kept forecast shows not to be due."""
         with self.workspace.reading() as db:
             return stored.unforecast(db, self._method, self.day)
 
@@ -124,8 +123,8 @@ def usual_period(workspace: Workspace, day: date) -> Summary:
 def repeat_buyers(workspace: Workspace, day: date) -> Rhythms:
     """A stable sample of those who have ordered on more than one day."""
     with workspace.reading() as db:
-        buyers = behaviour.buyers(db, day)
-    return _rhythms(workspace, stable_sample(buyers["customer_id"][buyers["returned"]].tolist(), _SAMPLE), day)
+        sample = behaviour.sample_buyers(db, day, _SAMPLE, returned=True)
+    return _rhythms(workspace, sample, day)
 
 
 def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
@@ -141,8 +140,7 @@ def _model(workspace: Workspace, day: date) -> StoredModel | None:
 
 def _training_data(workspace: Workspace, day: date) -> TimingData:
     with workspace.reading() as db:
-        sample = stable_sample(behaviour.buyers(db, day)["customer_id"].tolist(), _SAMPLE)
-        return TimingData(history.order_days(db, sample, day), day)
+        return TimingData(history.order_days(db, behaviour.sample_buyers(db, day, _SAMPLE), day), day)
 
 
 def _rhythms(workspace: Workspace, customer_ids: list[str], day: date) -> Rhythms:

@@ -13,7 +13,6 @@ from carl.core.sections import PLACES
 from carl.jobs.campaign.audience import mailable
 from carl.jobs.models.catalogue import load_catalogue
 from carl.jobs.models.market import load_market
-from carl.jobs.models.summaries import Summary
 from carl.jobs.models.train import Trainer, current_model
 from carl.jobs.workspace import Workspace
 from carl.learning.arrays import Array
@@ -37,7 +36,7 @@ class Recommender:
 
     def __init__(self, workspace: Workspace, day: date, catalogue: Catalogue) -> None:
         self._workspace, self._day, self._settings = workspace, day, workspace.settings.recommend
-        self._market = Market(day, catalogue, recent_sales(workspace, day, catalogue).read())
+        self._market = load_market(workspace, day, catalogue)
         # A mail asks for several lists for the same customers, and for the same products in each block of customers.
         self._read_baskets = lru_cache(1)(self._read)
         self._index_of = lru_cache(1)(lambda product_ids: self.index.of(product_ids))
@@ -137,10 +136,6 @@ def refresh_assortment(workspace: Workspace, day: date) -> dict[str, int]:
     return {"products": len(available), "new": len(index), "unavailable": int((~available).sum())}
 
 
-def recent_sales(workspace: Workspace, day: date, catalogue: Catalogue) -> Summary:
-    return Summary(workspace, day, "sales", lambda: load_market(workspace, day, catalogue, seasons.LOOKBACK).sales)
-
-
 def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
     settings = workspace.settings.recommend
     yield Trainer(SaleabilityLearner(settings.success_share), partial(_saleability_data, workspace, day))
@@ -150,8 +145,9 @@ def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
 
 
 def _saleability_data(workspace: Workspace, day: date) -> Market:
-    catalogue = load_catalogue(workspace, day)
-    return load_market(workspace, day, catalogue, seasons.WINDOW + seasons.LOOKBACK, first_buyers=True)
+    catalogue, since = load_catalogue(workspace, day), day - seasons.WINDOW - seasons.LOOKBACK
+    with workspace.reading() as db:
+        return Market(day, catalogue, sales.sales(db, catalogue.products.index, since, day))
 
 
 def _ranker_data(workspace: Workspace, day: date) -> ranker.RankerData:

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from datetime import datetime
 
 import pandas as pd
-from sqlalchemy import Connection, false, select, update
+from sqlalchemy import Connection, false, update
 
-from carl.store import forecasts, history
+from carl.store import derived, history
 from carl.store.database import insert
 from carl.store.frames import frame
 from carl.store.imports.staging import run
@@ -41,7 +41,7 @@ def cancel(db: Connection, connector: str, order_ids: Collection[str]) -> int:
     changed, entry = 0, listed_orders.c
     for block in history.blocks(sorted(order_ids)):
         standing = order_lines.c.order_id.in_(block), ~order_lines.c.cancelled
-        forecasts.drop(db, select(order_lines.c.customer_id).where(*standing))
+        derived.outdate(db, order_lines, *standing)
         changed += run(db, update(order_lines).where(*standing).values(cancelled=True))
         theirs = entry.connector == connector, entry.order_id.in_(block)
         db.execute(listed_orders.delete().where(*theirs, entry.consent.is_distinct_from(false())))

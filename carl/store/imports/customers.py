@@ -122,7 +122,7 @@ class Listed:
         )
         unlisted = ~exists().where(customers.c.customer_id == owners.c.address)
         by_address = order_lines.c.customer_id == owners.c.address
-        forecasts.drop(self._db, select(owners.c.id))
+        forecasts.drop(self._db, select(owners.c.id))  # The sales stay the same.
         return run(self._db, update(order_lines).where(by_address, unlisted).values(customer_id=owners.c.id))
 
     def _values(self) -> dict[str, Any]:
