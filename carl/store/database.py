@@ -72,10 +72,15 @@ def transaction(db: Connection, lock: Lock = ()) -> Iterator[None]:
         if not is_postgres(db):
             # Taken at once, because SQLite does not wait when a reader turns into a writer.
             db.exec_driver_sql("BEGIN IMMEDIATE")
-        else:
-            for name in [lock] if isinstance(lock, str) else sorted(lock):
-                db.execute(select(func.pg_advisory_xact_lock(crc32(f"carl.{name}".encode()))))
+        take_lock(db, lock)
         yield
+
+
+def take_lock(db: Connection, lock: Lock) -> None:
+    """For the rest of a transaction that writes."""
+    if is_postgres(db):
+        for name in [lock] if isinstance(lock, str) else sorted(lock):
+            db.execute(select(func.pg_advisory_xact_lock(crc32(f"carl.{name}".encode()))))
 
 
 def insert(db: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:

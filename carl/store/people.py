@@ -17,6 +17,7 @@ from carl.store.tables.feedback import clicks, notices
 from carl.store.tables.shop import events, order_lines, refreshes
 from carl.store.tables.suppression import forgotten
 
+LOCKS = ("import", "plan")  # Erasing needs them, or an import or a plan under way could put the person back.
 _SECRET = ("click_token", "unsubscribe_token")
 
 

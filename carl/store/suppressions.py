@@ -7,9 +7,11 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from carl.core.consent import FOLLOWING, Suppression
-from carl.store.database import insert
+from carl.store.database import insert, take_lock
 from carl.store.queries import rows
 from carl.store.tables.suppression import suppressions
+
+MOVES = "moves"  # A lock. Without it, a no and a move to a new address could each commit unseen by the other.
 
 
 def add(
@@ -40,6 +42,7 @@ def lift(db: Connection, address: str, cause: Suppression, mail_id: int | None =
 
 
 def _new_addresses(db: Connection, addresses: Collection[str]) -> list[str]:
+    take_lock(db, MOVES)
     return list(rows(db, "recipients.list-new-addresses", addresses=addresses).scalars())
 
 

@@ -8,8 +8,10 @@ from typing import Any
 from sqlalchemy import Connection
 
 from carl.core.consent import FOLLOWING
+from carl.store.database import take_lock
 from carl.store.imports.sources import LONG_AGO, Origin
 from carl.store.queries import rows
+from carl.store.suppressions import MOVES
 
 
 @contextmanager
@@ -19,6 +21,7 @@ def tracked(db: Connection, origin: Origin, day_before: datetime) -> Iterator[No
     facts |= {"day_before": day_before, "causes": FOLLOWING}
     before = ["date-live-yeses", "add-withdrawals", "note-older-yeses"]
     before += ["carry-withdrawals", "carry-suppressions", "add-former-addresses"]
+    take_lock(db, MOVES)
     for name in before:
         rows(db, f"consent.{name}", **facts)
     yield

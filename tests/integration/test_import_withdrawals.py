@@ -1,5 +1,6 @@
 """A no stays with the customer and the address."""
 
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
 
 import pytest
@@ -14,6 +15,7 @@ from carl.shop.columns import match_columns
 from carl.shop.text import from_records
 from carl.store import database, schema, suppressions
 from carl.store.imports import sources
+from carl.store.imports.staging import LOCK
 from tests.support.imports import CUSTOMERS, load, mailable, stored
 from tests.support.shop import at
 
@@ -117,6 +119,19 @@ def test_a_persons_no_follows_them_and_a_bounce_does_not(workspace):
     lift_address(shop, "late@new.example")
     play(shop, (6, "late,late@third.example,yes,"))
     assert mailable(shop) == ["bounced@new.example", "late@third.example", "unsubscribed@new.example"]
+
+
+def test_a_no_that_comes_during_the_import_of_a_new_address_follows_too(postgres_workspace):
+    shop = at(postgres_workspace, NOW)
+    play(shop, (9, "anna,anna@old.example,yes,"))
+    moved = [{"customer_id": "anna", "email": "anna@new.example", "consent": "yes"}]
+    table = match_columns(from_records("shop", lambda: moved), "customers")
+    with ThreadPoolExecutor(1) as other:
+        with shop.writing(LOCK) as db:
+            import_live(shop, db, "customers", table, source="shop", started=shop.now(), full=False)
+            wait([no := other.submit(add_address, shop, "anna@old.example")], timeout=0.5)
+        no.result()
+    assert mailable(shop) == []
 
 
 @pytest.mark.parametrize(("changes", "mailed"), [(1, [A, B]), (2, [B])])

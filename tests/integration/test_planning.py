@@ -11,9 +11,10 @@ from carl.core.errors import CarlError
 from carl.jobs.campaign.audience import mailable
 from carl.jobs.campaign.daily import run
 from carl.jobs.campaign.explain import explain
-from carl.jobs.campaign.plan import count_as_mailed, plan
+from carl.jobs.campaign.plan import plan
 from carl.jobs.campaign.preview import preview, send_preview
 from carl.jobs.campaign.queue import status
+from carl.jobs.campaign.recount import count_as_mailed
 from carl.jobs.campaign.scope import Scope
 from carl.jobs.campaign.send import send
 from carl.store.tables.campaign import mails

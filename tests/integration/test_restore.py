@@ -12,6 +12,7 @@ from tempfile import mkdtemp
 import pytest
 from sqlalchemy import update
 
+from carl.core.consent import Suppression
 from carl.core.errors import CarlError
 from carl.feedback.reports import read_report
 from carl.jobs.campaign.hold import HoldKind, hold
@@ -20,6 +21,8 @@ from carl.jobs.campaign.scope import Scope
 from carl.jobs.campaign.send import send
 from carl.jobs.feedback import links
 from carl.jobs.feedback.bounces import take_notices
+from carl.jobs.feedback.suppression import add_address, lift_address
+from carl.jobs.operations.privacy import export_customer, forget_customer
 from carl.jobs.operations.restore import confirm_copy, confirm_move, confirm_restore
 from carl.store.tables.campaign import mails
 from carl.store.tables.sending import installation
@@ -107,6 +110,52 @@ def test_whoever_fell_due_since_the_backup_counts_as_mailed_and_the_rest_are_mai
     run(on(3))
     assert relay.recipients == Counter(f"d{day}@example.com" for day in range(4))
     assert states(workspace) == {"d0": "sent", "d1": "unknown", "d2": "unknown", "d3": "sent"}
+
+
+def test_a_mail_that_was_planned_with_settings_that_are_lost_counts_as_mailed(workspace, relay):
+    on = staggered_shop(workspace, relay)
+    run(on(0))
+    file = backup(workspace)
+    run(configured(on(1), timing={"lead_days": 15}))
+    restore(workspace, file)
+    assert confirm_restore(on(1)) == 2
+    for day in (2, 3):
+        run(on(day))
+    assert relay.recipients == Counter(f"d{day}@example.com" for day in range(4))
+
+
+def test_a_worker_without_a_journal_finds_who_fell_due_by_planning_again(sqlite_workspace, relay, monkeypatch):
+    on = staggered_shop(sqlite_workspace, relay)
+    run(on(0))
+    file = backup(sqlite_workspace)
+    run(on(1))
+    restore(sqlite_workspace, file)
+    shutil.rmtree(sqlite_workspace.home / "marks")
+    monkeypatch.setenv("XDG_STATE_HOME", str(sqlite_workspace.home / "elsewhere"))
+    assert confirm_restore(on(1)) == 1
+
+
+def test_old_plans_leave_the_journal(sqlite_workspace, relay):
+    on = staggered_shop(sqlite_workspace, relay)
+    plan(on(0))
+    for day, kept in ((42, True), (43, False)):
+        plan(on(day))
+        assert any(sqlite_workspace.home.glob(f"marks/*/{FIRST}")) == kept
+
+
+def test_the_operators_noes_outlive_a_restore(workspace):
+    workspace, anna, ben = mailed_shop(workspace)
+    add_customers(workspace, {"customer_id": "cleo"})
+    file = backup(workspace)
+    for address in (anna.address, ben.address, "cleo@example.com"):
+        add_address(workspace, address)
+    lift_address(workspace, "cleo@example.com")
+    forget_customer(workspace, ben.address)
+    restore(workspace, file)
+    confirm_restore(workspace)
+    assert suppressed(workspace) == [(anna.address, Suppression.LISTED)]
+    with pytest.raises(CarlError, match="holds nothing"):
+        export_customer(workspace, ben.address)
 
 
 def test_the_operator_can_say_when_the_lost_database_last_sent(sqlite_workspace, relay):

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 import pandas as pd
@@ -18,9 +18,9 @@ from carl.jobs.campaign.queue import clear_rehearsal
 from carl.jobs.campaign.rules import warn_of_unmatched
 from carl.jobs.campaign.scope import EVERYONE, Scope
 from carl.jobs.workspace import Workspace
-from carl.plan.calendar import SendingDays
 from carl.plan.eligibility import most_pressing_first
 from carl.store import approvals, history, mails, recipients
+from carl.store.journal import Journal
 
 log = logging.getLogger(__name__)
 
@@ -32,14 +32,18 @@ def plan(workspace: Workspace, as_of: date | None = None, scope: Scope = EVERYON
     scope = replace(scope, rehearse=scope.rehearse or day != workspace.today())
     if scope.shards == 1:
         clear_rehearsal(workspace)
+    with workspace.reading() as db:
+        journal = Journal(db, workspace.home)
+    journal.drop_plans(before=oldest_relevant_day(workspace, workspace.today()))
     planner = Planner(workspace, day)
     planner.forecaster.drop_stale()
     due = find_due(planner, maybe_due(planner, scope), scope, keep_forecasts=True)
     counts, last_day = Counter[str](), day
     for block in assign(planner, due, scope.limit):
         with workspace.writing(lock="plan") as db:
-            stored = mails.add(db, [mail_row(planner, customer, scope.rehearse) for customer in block.itertuples()])
+            stored = mails.add(db, mail_rows(workspace, day, block, scope.rehearse))
             if not scope.rehearse:
+                journal.add_plans(mail for mail in stored if mail["state"] == State.QUEUED)
                 approvals.settle(db, day, planner.calendar.oldest_deadline(day))
         counts.update(mail["reason"] if mail["state"] == State.CANCELLED else State.QUEUED for mail in stored)
         last_day = max([last_day, *(mail["send_on"] for mail in stored)])
@@ -48,18 +52,15 @@ def plan(workspace: Workspace, as_of: date | None = None, scope: Scope = EVERYON
     return {"due": int(due["asked"].sum()), "queued": counts[State.QUEUED], "held_out": counts[Reason.HOLDOUT]}
 
 
-def count_as_mailed(workspace: Workspace, since: date, until: date, reason: str) -> int:
-    """After a restore: store every mail that fell due on these days, both included, as one that may have gone."""
-    counted, customer_ids = 0, customers_in(workspace, EVERYONE)
-    for day in SendingDays(workspace.settings.calendar).between(since, until):
-        planner, gone = Planner(workspace, day), {"state": State.UNKNOWN, "reason": reason, "mailed_on": day}
-        for decided in _decided(planner, customer_ids, choose_products=False):
-            due = decided[decided["reason"].isin(_ASSIGNED)].assign(send_on=pd.Timestamp(day))
-            rows = [mail_row(planner, customer, rehearsal=False) for customer in due.itertuples()]
-            with workspace.writing(lock="plan") as db:
-                stored = mails.add(db, [row | gone if row["state"] == State.QUEUED else row for row in rows])
-            counted += sum(mail["state"] == State.UNKNOWN for mail in stored)
-    return counted
+def fell_due(workspace: Workspace, day: date) -> Iterator[pd.DataFrame]:
+    """In blocks, the decisions that a plan on that day would store, with no products chosen."""
+    for decided in _decided(Planner(workspace, day), customers_in(workspace, EVERYONE), choose_products=False):
+        yield decided[decided["reason"].isin(_ASSIGNED)].assign(send_on=pd.Timestamp(day))
+
+
+def oldest_relevant_day(workspace: Workspace, day: date) -> date:
+    """By `day`, an older mail has passed its expected day and the gap to the next."""
+    return day - timedelta(workspace.settings.timing.lead_days + workspace.settings.timing.gap_days)
 
 
 def outlook(workspace: Workspace, day: date) -> Iterator[pd.DataFrame]:
@@ -120,8 +121,12 @@ def assign(planner: Planner, due: pd.DataFrame, limit: int | None = None) -> Ite
         left, done = left - mailed.sum(), done + len(block)
 
 
-def mail_row(planner: Planner, customer: Any, rehearsal: bool) -> dict[str, Any]:
-    shares, goes = planner.workspace.settings.experiment, customer.reason == Reason.DUE
+def mail_rows(workspace: Workspace, day: date, decided: pd.DataFrame, rehearsal: bool = False) -> list[dict[str, Any]]:
+    return [_mail_row(workspace, day, customer, rehearsal) for customer in decided.itertuples()]
+
+
+def _mail_row(workspace: Workspace, day: date, customer: Any, rehearsal: bool) -> dict[str, Any]:
+    shares, goes = workspace.settings.experiment, customer.reason == Reason.DUE
     return {
         "customer_id": customer.customer_id,
         "cycle": customer.cycle,
@@ -131,8 +136,8 @@ def mail_row(planner: Planner, customer: Any, rehearsal: bool) -> dict[str, Any]
         "holdout_share": shares.holdout,
         "newsletter_share": shares.newsletter,
         "variant_share": shares.variant,
-        "planned_on": planner.day,
-        "send_on": customer.send_on.date() if goes else planner.day,
+        "planned_on": day,
+        "send_on": customer.send_on.date() if goes else day,
         "expected_on": customer.expected_on.date(),
         "last_order_on": customer.last_order_on.date(),
         "items": [item.stored() for item in customer.items] if goes else [],
@@ -140,7 +145,7 @@ def mail_row(planner: Planner, customer: Any, rehearsal: bool) -> dict[str, Any]
         "state": State.QUEUED if goes else State.CANCELLED,
         "reason": customer.reason if not goes else "rehearsal" if rehearsal else None,
         # A held-out or skipped mail starts the gap as a sent one would, so that the arms meet the same caps.
-        "mailed_on": None if goes or rehearsal else planner.day,
+        "mailed_on": None if goes or rehearsal else day,
     }
 
 

@@ -11,6 +11,7 @@ from carl.core.columns import bare
 from carl.core.consent import Suppression
 from carl.core.errors import CarlError
 from carl.feedback.diagnosis import addresses_in
+from carl.jobs.operations.restore import keep_outside
 from carl.jobs.workspace import Workspace
 from carl.shop.files import open_table
 from carl.shop.table import Table
@@ -51,7 +52,8 @@ def lift_address(workspace: Workspace, email: str) -> list[str]:
     with workspace.writing(LOCK) as db:
         if recipients.forgotten(db, [digest(address)]):
             raise CarlError(f"{address} has been forgotten, which cannot be undone.")
-        lifted = [cause.value for cause in Suppression if suppressions.lift(db, address, cause)]
+        causes = [cause for cause in Suppression if suppressions.lift(db, address, cause)]
+        lifted = [cause.value for cause in causes]
         if withdrawals.lift(db, address, workspace.now()):
             lifted.append("withdrawn")
         if not lifted:
@@ -60,6 +62,8 @@ def lift_address(workspace: Workspace, email: str) -> list[str]:
             log.warning(
                 "The shop's customer list still says no for %s, so it gets no mail until that is a yes.", address
             )
+    for cause in causes:
+        keep_outside(workspace, [address], cause, undone=True)
     return lifted
 
 
@@ -77,6 +81,8 @@ def _add(workspace: Workspace, addresses: list[str]) -> int:
             gone = recipients.forgotten(db, [digest(address) for address in block])
             kept = [address for address in block if digest(address) not in gone]
             added += suppressions.add(db, kept, Suppression.LISTED, workspace.now())
+    if added:
+        keep_outside(workspace, addresses, Suppression.LISTED)
     return added
 
 

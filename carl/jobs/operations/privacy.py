@@ -11,10 +11,11 @@ from sqlalchemy import Connection
 
 from carl.core import progress
 from carl.core.addresses import address_key, digest
+from carl.core.consent import Suppression
 from carl.core.errors import CarlError
+from carl.jobs.operations.restore import keep_outside
 from carl.jobs.workspace import Workspace
 from carl.store import history, notices, people, recipients
-from carl.store.imports.staging import LOCK
 from carl.store.people import Person
 from carl.store.scrub import scrub
 
@@ -39,7 +40,7 @@ def forget_customer(workspace: Workspace, who: str) -> dict[str, int]:
 
 def _erase(workspace: Workspace, who: str) -> dict[str, int]:
     progress.step("Erasing the customer")
-    with workspace.writing((LOCK, "plan")) as db:  # Else an import or plan under way could put the person back.
+    with workspace.writing(people.LOCKS) as db:
         person = people.find(db, who.strip())
         if not any(people.records(db, person).values()):
             if not _was_forgotten(db, who.strip()):
@@ -47,7 +48,9 @@ def _erase(workspace: Workspace, who: str) -> dict[str, int]:
             return {}
         # Before the commit: afterwards nothing would say whose files they are.
         files = _delete([file for mail in _mails_to(workspace, person) for file in (mail.with_suffix(".html"), mail)])
-        return people.erase(db, person) | {"outbox_files": files}
+        counts = people.erase(db, person) | {"outbox_files": files}
+    keep_outside(workspace, person.addresses, Suppression.FORGOTTEN)
+    return counts
 
 
 def expire(workspace: Workspace) -> dict[str, int]:

@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from datetime import date, timedelta
 
+from carl.core.addresses import digest
 from carl.core.consent import Suppression
 from carl.core.errors import CarlError
 from carl.jobs.workspace import Workspace
-from carl.store import lineage, queue, suppressions
+from carl.store import lineage, people, queue, recipients, suppressions
 from carl.store.journal import Journal
 from carl.store.lineage import Role
 
@@ -24,12 +25,12 @@ def keep_outside(workspace: Workspace, addresses: Collection[str], cause: Suppre
 
 def confirm_restore(workspace: Workspace, last_sent: date | None = None) -> int:
     """Count as mailed whoever fell due between the backup and `last_sent`, and send again. Gives their number."""
-    from carl.jobs.campaign.plan import count_as_mailed  # It loads pandas, which the links do without.
+    from carl.jobs.campaign.recount import count_as_mailed  # It loads pandas, which the links do without.
 
     today = workspace.today()
     if (until := last_sent or today) > today:
         raise CarlError(f"--last-sent cannot be after today ({today}).")
-    with workspace.writing() as db:
+    with workspace.writing(people.LOCKS) as db:
         queue.lock_queue(db)
         if until < min(since := lineage.live_on(db), today):
             raise CarlError(f"--last-sent cannot be before {since}, when this database was still live.")
@@ -37,12 +38,11 @@ def confirm_restore(workspace: Workspace, last_sent: date | None = None) -> int:
         counted = queue.give_up_on_waiting(db, since, until, _REASON)
         # From the day before, as the journal's times are UTC.
         for address, cause in Journal(db, workspace.home).since(db, since - timedelta(days=1)):
-            if cause in (Suppression.UNSUBSCRIBED, Suppression.COMPLAINED):  # A crash can leave half a line.
-                suppressions.add(db, [address], Suppression(cause), workspace.now())
-    timing = workspace.settings.timing
-    # Older mails have passed their expected day and the gap to the next.
-    first = max(min(since, until), until - timedelta(days=timing.lead_days + timing.gap_days))
-    counted += count_as_mailed(workspace, first, until, _REASON)
+            if cause == Suppression.FORGOTTEN:
+                people.erase(db, people.find(db, address))
+            elif not recipients.forgotten(db, [digest(address)]):
+                suppressions.add(db, [address], cause, workspace.now())
+    counted += count_as_mailed(workspace, since, until, _REASON)
     with workspace.writing() as db:
         lineage.make_live(db, workspace.home)
     return counted
