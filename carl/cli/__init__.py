@@ -1,5 +1,7 @@
 """The operator's commands. Each imports its job when it runs, so that `carl --help` starts at once."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -58,6 +60,8 @@ for module in (
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # At Python's 700, a tenth of a command's time goes on scanning objects that stay.
+    atexit.register(gc.freeze)  # Nor need they be scanned as the process ends.
     logging.getLogger("carl").addHandler(messages)
     logging.getLogger("carl").setLevel(logging.INFO)
     progress.log.setLevel(logging.DEBUG)

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from carl.connectors.rows import stamps
+from carl.core.frames import among
 
 
 def mark(in_account: bool, order_id: str | None) -> str | None:
@@ -19,7 +20,7 @@ def with_guests(accounts: pd.DataFrame, checkouts: pd.DataFrame) -> pd.DataFrame
     if checkouts.empty:
         return accounts
     checkouts = _owned(accounts, checkouts).sort_values(["placed_at", "order_id"])
-    unlisted = checkouts[checkouts["customer_id"].isna() & ~checkouts["owner"].isin(accounts["customer_id"])]
+    unlisted = checkouts[checkouts["customer_id"].isna() & ~among(checkouts["owner"], accounts["customer_id"])]
     guests = unlisted.drop_duplicates("owner", keep="last")[["address", "name", "first_name"]]
     people = pd.concat([accounts, guests.assign(customer_id=guests["address"], email=guests["address"])])
     people = people.reset_index(drop=True)

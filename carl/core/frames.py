@@ -1,5 +1,6 @@
 """The frames that pass between stages. Times are the shop's wall-clock times, without a zone."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -33,3 +34,8 @@ class Catalogue:
 
     products: pd.DataFrame
     features: pd.DataFrame
+
+
+def among(ids: "pd.Series[str]", others: Collection[str]) -> "pd.Series[bool]":
+    """As `isin`, which on text columns takes a slow step for each of `others`."""
+    return ids.astype(object).isin(others)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from carl.core.frames import Catalogue, Events, Purchases, Sales
+from carl.core.frames import Catalogue, Events, Purchases, Sales, among
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,12 @@ class History:
     def purchases_between(self, since: date, until: date) -> Purchases:
         """The purchases of catalogue products from one morning to another."""
         rows = self.purchases[self.purchases["day"].between(pd.Timestamp(since), pd.Timestamp(until), "left")]
-        return rows[rows["product_id"].isin(self.catalogue.products.index)]
+        return rows[among(rows["product_id"], self.catalogue.products.index)]
 
     def purchases_on(self, day: date, customer_ids: Collection[str]) -> Purchases:
         """These customers' purchases as they were known that morning, without any later return."""
         morning, rows = pd.Timestamp(day), self.purchases
-        rows = rows[rows["customer_id"].isin(customer_ids) & (rows["day"] < morning)]
+        rows = rows[among(rows["customer_id"], customer_ids) & (rows["day"] < morning)]
         returned_on = rows["returned_on"].where(rows["returned_on"] < morning)
         return rows.assign(returned_on=returned_on, kept=returned_on.isna())
 

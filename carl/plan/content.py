@@ -1,7 +1,7 @@
 """Fill a mail's places from the ranked lists."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cached_property
@@ -13,6 +13,7 @@ import pandas as pd
 
 from carl.core.records import Item
 from carl.core.sections import PARTS, PLACES, SECTIONS, Section
+from carl.learning.arrays import Array
 
 Contents = dict[str, list[Item]]
 
@@ -69,45 +70,58 @@ def contents(
     reminder; the first three also have because_of, similarity and surely_new. `products` has family, title, twin_group,
     category, available and hidden by product_id. `shown` has the customer_id and product_id of their last mails.
     """
-    options: dict[str, dict[str, list[_Option]]] = defaultdict(dict)
-    for source, listed in lists.items():
-        for customer_id, option in _options(source, listed, products) if len(listed) else ():
-            options[customer_id].setdefault(source, []).append(option)
+    ranked = {source: _RankedList(source, listed, products) for source, listed in lists.items() if len(listed)}
     seen: dict[str, set[str]] = defaultdict(set)
     if shown is not None:
         for customer_id, family in zip(
             shown["customer_id"].tolist(), shown["product_id"].map(products["family"]).tolist(), strict=True
         ):
             seen[customer_id].add(family)
-    mails = ((customer_id, _Draft(own, seen[customer_id], parts).items()) for customer_id, own in options.items())
+    customer_ids = dict.fromkeys(chain.from_iterable(one.rows_of for one in ranked.values()))
+    mails = ((one, _Draft(one, ranked, seen[one], parts).items()) for one in customer_ids)
     return {customer_id: items for customer_id, items in mails if items}
 
 
-def _options(source: str, listed: pd.DataFrame, products: pd.DataFrame) -> Iterable[tuple[str, _Option]]:
-    rows = listed.sort_values("rank", kind="stable").join(products[[*_DESCRIBED, "available"]], on="product_id")
-    rows = rows[rows["available"]]
-    if "because_of" in rows:
-        sections = [Section.NEW if sure else Section.SUGGESTED for sure in rows["surely_new"].tolist()]
-        nameable = rows["because_of"].isin(products.index[~products["hidden"]])
-        reasons = np.where(nameable, rows["because_of"].astype(object), np.array(None)).tolist()
-        nearness = rows["similarity"].tolist()
-    else:
-        sections, reasons, nearness = [Section(source)] * len(rows), [None] * len(rows), [0] * len(rows)
-    columns = sections, rows["product_id"].tolist(), reasons, nearness, *(rows[name].tolist() for name in _DESCRIBED)
-    return zip(rows["customer_id"].tolist(), map(_Option, [source] * len(rows), *columns), strict=True)
+class _RankedList:
+    """Its available products. A mail looks at few of them, so each becomes an _Option only when it is reached."""
+
+    def __init__(self, source: str, listed: pd.DataFrame, products: pd.DataFrame) -> None:
+        def of_products(name: str, product_ids: "pd.Series[str]") -> Array:
+            codes, distinct = pd.factorize(product_ids, use_na_sentinel=False)
+            return np.asarray(products[name].reindex(distinct).to_numpy(object)[codes])
+
+        rows = listed[of_products("available", listed["product_id"]).astype(bool)]
+        customer, customer_ids = pd.factorize(rows["customer_id"])
+        rows, ends = rows.iloc[np.lexsort((rows["rank"], customer))], np.cumsum(np.bincount(customer)).tolist()
+        self.rows_of = dict(zip(customer_ids.tolist(), map(slice, [0, *ends], ends), strict=True))
+        if "because_of" in rows:
+            sections = [Section.NEW if sure else Section.SUGGESTED for sure in rows["surely_new"].tolist()]
+            hidden = of_products("hidden", rows["because_of"]).astype(bool)  # Also where there is no such product.
+            reasons = np.where(hidden, np.array(None), rows["because_of"].astype(object)).tolist()
+            nearness = rows["similarity"].tolist()
+        else:
+            sections, reasons, nearness = [Section(source)] * len(rows), [None] * len(rows), [0] * len(rows)
+        described = (of_products(name, rows["product_id"]).tolist() for name in _DESCRIBED)
+        self._columns = [source] * len(rows), sections, rows["product_id"].tolist(), reasons, nearness, *described
+
+    def of(self, customer_id: str) -> Iterator[_Option]:
+        rows = self.rows_of.get(customer_id, slice(0))
+        return map(_Option._make, zip(*[column[rows] for column in self._columns], strict=True))
 
 
 @dataclass
 class _Draft:
     """One customer's mail. A family of variants shows once in it."""
 
-    options: Mapping[str, list[_Option]]
+    customer_id: str
+    lists: Mapping[str, _RankedList]
     seen: set[str]
     parts: Sequence[str]
     chosen: dict[str, list[_Option]] = field(default_factory=lambda: defaultdict(list))
 
     def items(self) -> list[Item]:
-        steps = [(part, source) for part in self.parts for source in _LISTS[part] if source in self.options]
+        steps = [(part, source) for part in self.parts for source in _LISTS[part] if source in self.lists]
+        steps = [(part, source) for part, source in steps if self.customer_id in self.lists[source].rows_of]
         # Bestsellers only fill up, so they come after every list that is about this customer.
         steps.sort(key=lambda step: step[1] == "popular")
         for tolerated in _Flaw:
@@ -120,6 +134,9 @@ class _Draft:
         shown = chain.from_iterable(self._in_order(part) for part in order)
         return [Item(slot, option.section, option.product_id, option.because_of) for slot, option in enumerate(shown)]
 
+    def _options(self, source: str) -> Iterable[_Option]:
+        return self.lists[source].of(self.customer_id) if source in self.lists else ()
+
     def _take(self, part: str, source: str, tolerated: _Flaw) -> None:
         chosen = self.chosen[part]
         if (room := SECTIONS[Section(part)].places - len(chosen)) <= 0:
@@ -128,7 +145,7 @@ class _Draft:
         room = min(room, _LISTS[part][source] - sum(one.source == source for one in chosen))
         if tolerated == _Flaw.REPEAT:  # Repeats only bring a short mail up to PLACES.
             room = min(room, PLACES - len(taken))
-        for option in self.options[source]:
+        for option in self._options(source):
             if room <= 0:
                 return
             if option.family not in taken and self._flaw(option, part) <= tolerated:
@@ -151,7 +168,7 @@ class _Draft:
 
     @cached_property
     def _usual_titles(self) -> set[str]:
-        return {option.title for option in self.options.get("again", ())}
+        return {option.title for option in self._options("again")}
 
     def _in_order(self, part: str) -> list[_Option]:
         """Of the two best products that have a reason, the one nearer to what they bought leads.
@@ -160,7 +177,7 @@ class _Draft:
         """
         if part != "new":
             return self.chosen[part]
-        best = {option.family: rank for rank, option in enumerate(self.options.get("new", ()))}
+        best = {option.family: rank for rank, option in enumerate(self._options("new"))}
 
         def place(option: _Option) -> tuple[bool, bool, int]:
             return option.source != "pushed", option.source == "popular", best.get(option.family, DEPTH)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from carl.core.consent import Suppression
 from carl.core.delivery import QueuedMail
+from carl.core.frames import among
 from carl.core.reasons import Reason
 from carl.core.records import Arm
 from carl.learning.arrays import Array
@@ -49,7 +50,7 @@ def decide(
     rule_out(Reason.REFUSED, days_since("address_refused_on") < settings.timing.gap_days)
     rule_out(Reason.SHARED_ADDRESS, customers["address_busy"])
     rule_out(Reason.CLOSED_DAY, not calendar.is_open(day))
-    rule_out(Reason.NOTHING_TO_SHOW, ~customers["customer_id"].isin(with_content(customers[reasons == Reason.DUE])))
+    rule_out(Reason.NOTHING_TO_SHOW, ~among(customers["customer_id"], with_content(customers[reasons == Reason.DUE])))
     later = most_pressing_first(customers[reasons == Reason.DUE]).duplicated("address")
     rule_out(Reason.SHARED_ADDRESS, later.reindex(customers.index, fill_value=False))
     # Last, so that the holdout holds exactly those who would have had a mail.

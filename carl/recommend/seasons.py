@@ -51,7 +51,9 @@ class Examples:
 
     @property
     def inputs(self) -> pd.DataFrame:
-        own = self.product_features.iloc[self.rows["family"]].set_axis(self.sales_features.index)
+        factors = self.product_features.select_dtypes(exclude="float").columns
+        own = self.product_features.astype(dict.fromkeys(factors, "category"))  # Each level is then looked up once.
+        own = own.iloc[self.rows["family"]].set_axis(self.sales_features.index)
         return self.sales_features.join(own.add_prefix(PRODUCT))
 
     @property

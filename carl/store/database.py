@@ -53,6 +53,7 @@ def connect(url: str | None, home: Path) -> Engine:
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     # FULL: a claim that a power cut undid would let its mail go out twice.
     connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA threads = 2")  # For sorting.
 
 
 def is_postgres(db: Connection) -> bool:

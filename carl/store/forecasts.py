@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from sqlalchemy import Connection, Select, delete, exists, select, true
 
+from carl.core.frames import among
 from carl.store.database import insert
 from carl.store.frames import frame
 from carl.store.history import midnight
@@ -30,7 +31,7 @@ def unforecast(db: Connection, method: str, day: date) -> pd.DataFrame:
 def keep(db: Connection, made: pd.DataFrame, method: str, day: date) -> None:
     lasting = made[made["expires_on"] > pd.Timestamp(day)]
     asked = {"customer_ids": lasting["customer_id"].tolist(), "day": day, "before": midnight(day)}
-    settled = lasting[~lasting["customer_id"].isin(frame(db, "forecasts.list-unsettled", **asked)["customer_id"])]
+    settled = lasting[~among(lasting["customer_id"], frame(db, "forecasts.list-unsettled", **asked)["customer_id"])]
     dated = settled.astype(dict.fromkeys(_DAYS, "date32[pyarrow]")).assign(method=method, made_on=day)
     with staged(db, forecasts.c, [dated]) as new:
         add = insert(db, forecasts).from_select(list(forecasts.c), select(new).where(true()))  # SQLite needs a WHERE.

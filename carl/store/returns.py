@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from carl.core.frames import Purchases
+from carl.core.frames import Purchases, among
 
 _PAIR = ["customer_id", "product_id"]
 _DIGITS = 6  # Quantities may be weights, whose sums are not exact.
@@ -15,7 +15,7 @@ def with_returns(lines: pd.DataFrame) -> Purchases:
     """
     is_return = lines["quantity"] < 0
     returns, purchases = lines[is_return], lines[~is_return].reset_index(drop=True)
-    suspects = lines["customer_id"].isin(returns["customer_id"].unique())
+    suspects = among(lines["customer_id"], returns["customer_id"].unique())
     days = _return_days(lines[suspects].merge(returns[_PAIR].drop_duplicates()))
     returned_on = purchases.merge(days, how="left")["returned_on"]
     return purchases.assign(returned_on=returned_on, kept=returned_on.isna())

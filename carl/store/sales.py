@@ -2,34 +2,36 @@
 
 from collections.abc import Iterator
 from datetime import date, timedelta
-from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 from sqlalchemy import Connection
 
 from carl.core.frames import Sales
+from carl.learning.arrays import Array
 from carl.store import kept_sales
 from carl.store.frames import frame
 from carl.store.history import midnight
+from carl.store.queries import rows
 
-_SLICE = timedelta(days=91)
+_SLICE = 200_000  # Lines, rounded up to whole days.
 
 
 def counts(db: Connection, since: date, day: date) -> Sales:
     """orders and buyers of every product id. It reads only the days that the kept sales lack."""
-    if kept := kept_sales.find(db, since, day):
-        return _joined([kept.sales, *_daily(db, "list-daily-counts", kept.before, day)])
-    return _joined([_read(db, "list-earlier-sales", before=since), *_daily(db, "list-daily-counts", since, day)])
+    earlier, start = kept_sales.find(db, since, day) or (_earlier(db, since), since)
+    return _joined([earlier, *map(_by_day, _purchases(db, start, day))], ["orders", "buyers"])
 
 
 def sales(db: Connection, product_ids: pd.Index, since: date, day: date) -> Sales:
     """These products' sales with turnover and first_buyers, which takes a pass over all orders."""
-    parts = [_read(db, "list-earlier-sales", before=since), *_daily(db, "list-daily-sales", since, day)]
-    found, firsts = _joined(parts), _read(db, "list-first-buyers", since=since, before=day)
-    found = of_products(found, product_ids).merge(of_products(firsts, product_ids), how="left")
-    columns = found.reindex(columns=["product_id", "day", "orders", "buyers", "turnover", "first_buyers"])
-    return columns.fillna(dict.fromkeys(["buyers", "turnover", "first_buyers"], 0))
+    bought = _Bought()
+    for lines in _purchases(db, date.min, since):
+        bought.add(lines)
+    daily = (_by_day(lines, first_buyers=bought.add(lines)) for lines in _purchases(db, since, day))
+    found = _joined([_earlier(db, since), *daily], ["orders", "buyers", "turnover", "first_buyers"])
+    return of_products(found, product_ids)
 
 
 def of_products(sold: Sales, product_ids: pd.Index) -> Sales:
@@ -42,19 +44,50 @@ def buyers(db: Connection, since: date, day: date) -> list[str]:
     return frame(db, "sales.list-latest-buyers", since=midnight(since), before=midnight(day))["customer_id"].tolist()
 
 
-def _daily(db: Connection, name: str, since: date, day: date) -> Iterator[Sales]:
-    """In slices, so that only a slice is ever held as text."""
-    edges = [since + step * _SLICE for step in range(-((since - day) // _SLICE))] + [day]
-    return (_read(db, name, since=start, before=end) for start, end in pairwise(edges))
+class _Bought:
+    """The pairs of customer and product so far, as sorted 64-bit hashes."""
+
+    def __init__(self) -> None:
+        self._pairs = np.zeros(1, np.uint64)
+
+    def add(self, lines: pd.DataFrame) -> Array:
+        """For each line, whether it is a known customer's first purchase of the product."""
+        hashes = pd.util.hash_pandas_object(lines[["customer_id", "product_id"]], index=False).to_numpy()
+        pairs, first = np.unique(hashes, return_index=True)
+        places = self._pairs.searchsorted(pairs)
+        new = self._pairs.take(places, mode="clip") != pairs
+        self._pairs = np.insert(self._pairs, places[new], pairs[new])
+        return np.asarray(np.bincount(first[new], minlength=len(lines)) * lines["customer_id"].notna())
 
 
-def _read(db: Connection, name: str, **between: date) -> Sales:
-    found = frame(db, f"sales.{name}", **{key: midnight(value) for key, value in between.items()})
-    kinds = dict.fromkeys(found.columns.drop("day"), "float32") | {"product_id": "category"}
-    return found.astype(kinds).sort_values("day", kind="stable")
+def _purchases(db: Connection, since: date, day: date) -> Iterator[pd.DataFrame]:
+    """In order, and in slices, so that only a slice is ever held as text."""
+    while since < day:
+        last = rows(db, "sales.find-later-line", since=midnight(since), lines=_SLICE).scalar()
+        end = min(last.date() + timedelta(1), day) if last else day
+        lines = frame(db, "sales.list-purchases", since=midnight(since), before=midnight(end))
+        yield lines.astype({"product_id": "category"}).sort_values("ordered_at", kind="stable")
+        since = end
 
 
-def _joined(parts: list[Sales]) -> Sales:
-    product_ids = union_categoricals([part.pop("product_id") for part in parts])
-    found = pd.concat(parts, ignore_index=True).assign(product_id=product_ids)
-    return found.assign(buyers=found["buyers"].fillna(0) if "buyers" in found else 0)
+def _by_day(lines: pd.DataFrame, **more: Array) -> Sales:
+    """Summed here, since SQLite groups rows more slowly than it hands them over."""
+    known = lines["customer_id"].notna() & (lines["nth"] == 0)
+    amounts = pd.DataFrame({"orders": 1, "buyers": known, "turnover": lines["cents"], **more})
+    sums = amounts.groupby([lines["ordered_at"].dt.normalize().rename("day"), lines["product_id"]]).sum()
+    return sums.assign(turnover=sums["turnover"] / 100).astype("float32").reset_index()
+
+
+def _earlier(db: Connection, day: date) -> Sales:
+    found = frame(db, "sales.list-earlier-sales", before=midnight(day))
+    return found.astype({"product_id": "category", "orders": "float32"}).sort_values("day")
+
+
+def _joined(parts: list[Sales], measures: list[str]) -> Sales:
+    columns = {
+        "product_id": union_categoricals([part["product_id"] for part in parts]),
+        "day": np.concatenate([part["day"] for part in parts]),
+    }
+    for name in measures:
+        columns[name] = np.concatenate([part.get(name, np.zeros(len(part), "float32")) for part in parts])
+    return pd.DataFrame(columns, copy=False)

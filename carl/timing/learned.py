@@ -46,9 +46,8 @@ def fit(rhythms: Rhythms) -> Trees | None:
     if (reordered := week == reorder_week[which]).sum() < LEAST_REORDERERS:
         return None
     calendar = Calendar.of(rhythms)
-    rows = xgboost.QuantileDMatrix(
-        describe(rhythms, calendar, orders, which, week).to_numpy(), reordered, max_bin=_BINS
-    )
+    inputs = np.concatenate([part.to_numpy() for part in describe(rhythms, calendar, orders, which, week)])
+    rows = xgboost.QuantileDMatrix(inputs, reordered, max_bin=_BINS)
     return Trees.fit(rows, INPUTS, _ROUNDS, _PARAMETERS | {"max_bin": _BINS}, **asdict(calendar))
 
 
@@ -112,4 +111,5 @@ class LearnedTiming:
         return hazards
 
     def _hazards(self, rhythms: Rhythms, which: Array, week: Array) -> Array:
-        return self.trees.predict(describe(rhythms, Calendar(**self.trees.notes), rhythms.last, which, week))
+        parts = describe(rhythms, Calendar(**self.trees.notes), rhythms.last, which, week)
+        return np.concatenate([self.trees.predict(rows) for rows in parts])

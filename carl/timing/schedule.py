@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
+from carl.core.frames import among
 from carl.learning.arrays import Array
 from carl.plan.calendar import SendingDays
 from carl.settings.timing import TimingSettings
@@ -101,7 +102,7 @@ class Schedule:
 
     def limits(self, rhythms: Rhythms, mails: pd.DataFrame) -> Limits:
         latest = _latest(rhythms, mails)
-        mails = mails[mails["customer_id"].isin(rhythms.customers)]
+        mails = mails[among(mails["customer_id"], rhythms.customers)]
         owner = rhythms.customers.get_indexer(pd.Index(mails["customer_id"]))
         since_occasion = day_numbers(mails["mailed_on"]) > rhythms.last_occasion[owner]
         return Limits(

@@ -1,5 +1,6 @@
 """What learned timing knows about a week that follows an order. It sees no order after that one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ INPUTS = [
 ]  # fmt: skip
 _CYCLE = 364  # Whole weeks, so that a season keeps its weekdays.
 _RECENT_GAPS = 8
+_ROWS_AT_ONCE = 30_000  # Few enough to stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,16 @@ class Calendar:
         return cls(opened, (weekly / weekly.mean()).round(3).tolist())
 
 
-def describe(rhythms: Rhythms, calendar: Calendar, orders: Array, which: Array, week: Array) -> pd.DataFrame:
-    """A row of INPUTS for week `week` (0 is days 1 to 7) after the order at position `orders[which]`."""
-    habit = {name: values[which] for name, values in _habits(rhythms, orders).items()}
-    order, waited = orders[which], 7 * week + 4
+def describe(rhythms: Rhythms, calendar: Calendar, orders: Array, which: Array, week: Array) -> Iterator[pd.DataFrame]:
+    """In parts, a row of INPUTS for week `week` (0 is days 1 to 7) after the order at position `orders[which]`."""
+    habits = _habits(rhythms, orders)
+    for start in range(0, max(len(which), 1), _ROWS_AT_ONCE):
+        some, weeks = which[start : start + _ROWS_AT_ONCE], week[start : start + _ROWS_AT_ONCE]
+        yield _inputs(rhythms, calendar, {name: values[some] for name, values in habits.items()}, orders[some], weeks)
+
+
+def _inputs(rhythms: Rhythms, calendar: Calendar, habit: dict[str, Array], order: Array, week: Array) -> pd.DataFrame:
+    waited = 7 * week + 4
     owner, midweek = rhythms.owner[order], rhythms.day[order] + waited
     known = midweek - calendar.opened
 
@@ -73,9 +81,7 @@ def describe(rhythms: Rhythms, calendar: Calendar, orders: Array, which: Array, 
         # Those who ordered as the history began may have been customers for any time.
         "days as a customer": np.where(first_day < calendar.opened + 90, np.nan, midweek - first_day),
     }
-    return pd.DataFrame(
-        np.stack([columns[name] for name in INPUTS], axis=1, dtype=np.float32), columns=INPUTS, copy=False
-    )
+    return pd.DataFrame(np.array([columns[name] for name in INPUTS], np.float32).T, columns=INPUTS, copy=False)
 
 
 def _habits(rhythms: Rhythms, orders: Array) -> dict[str, Array]:

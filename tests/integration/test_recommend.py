@@ -139,7 +139,9 @@ def test_returns_cancellations_and_unknown_codes_are_no_purchases_and_guests_cou
     assert recommender(cups).popular(["ben"], 4)["product_id"].tolist() == ["large", "old"]
 
 
-def test_first_buyers_had_not_bought_the_product_before(cups):
+@pytest.mark.parametrize("lines_at_once", [1, 100])
+def test_first_buyers_had_not_bought_the_product_before(cups, monkeypatch, lines_at_once):
+    monkeypatch.setattr("carl.store.sales._SLICE", lines_at_once)
     add_orders(cups, ("anna", "old", ago(5)), ("ben", "old", ago(5)), ("ben", "old", ago(2)), (None, "old", ago(2)))
     with cups.reading() as db:
         sold = sales(db, pd.Index(["old"]), ago(50), DAY)

@@ -112,7 +112,7 @@ def test_in_a_shop_without_seasons_only_yearly_buyers_get_an_anniversary_mail():
 def test_a_week_is_described_without_later_orders():
     past, calendar, weeks = [-900, -800, -500], Calendar(day_number(TODAY) - 1000, [1.0] * 364), np.arange(58)
     alone, followed = (
-        describe(Rhythms.of(orders({"club": days}), TODAY), calendar, np.array([2]), weeks * 0, weeks)
+        next(describe(Rhythms.of(orders({"club": days}), TODAY), calendar, np.array([2]), weeks * 0, weeks))
         for days in (past, [*past, -490, -470, -100])
     )
     np.testing.assert_array_equal(alone, followed)

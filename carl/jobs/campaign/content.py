@@ -7,7 +7,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from carl.core.frames import Catalogue
+from carl.core.frames import Catalogue, among
 from carl.core.records import Arm, Item
 from carl.jobs.models.catalogue import load_catalogue
 from carl.jobs.models.recommend import Recommender
@@ -53,7 +53,7 @@ class ContentPlanner:
         settings = self._workspace.settings
         parts = settings.mail.sections
         found = self._fill(customers["customer_id"].tolist(), parts, lists_needed(parts), self.recommender)
-        arms = customers[customers["customer_id"].isin(found)].groupby("arm")["customer_id"].agg(list)
+        arms = customers[among(customers["customer_id"], found)].groupby("arm")["customer_id"].agg(list)
         if readers := arms.get(Arm.NEWSLETTER):
             found |= self._fill(readers, ("new",), ["popular"], self.recommender)
         if (readers := arms.get(Arm.VARIANT)) and (settings.variant.sections or settings.variant.strategy):

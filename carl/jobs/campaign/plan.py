@@ -12,6 +12,7 @@ import pandas as pd
 from carl.core import progress
 from carl.core.delivery import State
 from carl.core.errors import CarlError
+from carl.core.frames import among
 from carl.core.reasons import Reason
 from carl.jobs.campaign.planner import Planner
 from carl.jobs.campaign.queue import clear_rehearsal
@@ -103,7 +104,7 @@ def find_due(planner: Planner, customer_ids: list[str], scope: Scope, keep_forec
     # Whoever rehearses, names customers or sets a limit wants those mails now.
     at_once = scope.rehearse or scope.customers is not None or scope.limit is not None
     send_on = pd.Timestamp(planner.day) if at_once else planner.sending_days(found, scope.shards)
-    return found.assign(asked=scope.customers is None or found["customer_id"].isin(customer_ids), send_on=send_on)
+    return found.assign(asked=scope.customers is None or among(found["customer_id"], customer_ids), send_on=send_on)
 
 
 def assign(planner: Planner, due: pd.DataFrame, limit: int | None = None) -> Iterator[pd.DataFrame]:
@@ -152,7 +153,7 @@ def _mail_row(workspace: Workspace, day: date, customer: Any, rehearsal: bool) -
 def _decided(planner: Planner, customer_ids: list[str], choose_products: bool) -> Iterator[pd.DataFrame]:
     for facts, block in _facts(planner, customer_ids):
         decided = planner.decisions(facts, choose_products)
-        yield decided[decided["customer_id"].isin(block)]
+        yield decided[among(decided["customer_id"], block)]
 
 
 def _facts(planner: Planner, customer_ids: list[str]) -> Iterator[tuple[pd.DataFrame, list[str]]]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from carl.core import progress
+from carl.core.frames import among
 from carl.core.reasons import Reason
 from carl.core.records import Item
 from carl.jobs.campaign.audience import listed
@@ -47,7 +48,7 @@ class Planner:
         # Whoever said no is not profiled either.
         mailable = sorted(customers["customer_id"][bars(customers) == Reason.DUE].tolist())
         pending = self._pending
-        pending = pending[pending["address"].isin(customers["address"]) | pending["customer_id"].isin(mailable)]
+        pending = pending[among(pending["address"], customers["address"]) | among(pending["customer_id"], mailable)]
         used = pd.concat([self.forecaster.mailed(mailable), pending], join="inner", ignore_index=True)
         forecast = self.forecaster.forecast(mailable, used.dropna(subset="mailed_on"))
         customers = customers.merge(forecast, how="left", on="customer_id")
@@ -61,7 +62,7 @@ class Planner:
         last_gone = pending.groupby("address")["mailed_on"].max().reindex(addresses).to_numpy()
         return customers.merge(refusals, how="left", on="address").assign(
             cycle_used=pd.MultiIndex.from_frame(customers[_CYCLE]).isin(pd.MultiIndex.from_frame(used[_CYCLE])),
-            address_busy=customers["address"].isin(pending["address"][pending["mailed_on"].isna()]),
+            address_busy=among(customers["address"], pending["address"][pending["mailed_on"].isna()]),
             address_mailed_on=np.fmax(customers["address_mailed_on"].to_numpy(), last_gone),
             skipped=np.array([cycle in skipped for cycle in cycles], bool),
             approved_items=pd.Series([approved.get(cycle) for cycle in cycles], dtype=object),

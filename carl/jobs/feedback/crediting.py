@@ -10,6 +10,7 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from carl.core import progress
+from carl.core.frames import among
 from carl.report import credit, participants, tables
 from carl.store import history, results
 
@@ -49,7 +50,7 @@ def credit_orders(
     details = _details(db, sorted(detailed.tolist()), clicked, period)
     progress.step("Crediting orders to mails")
     reach, gross, net, known = _numbered(reach, gross[_TOTALS].dropna(), details.orders, detailed.to_frame())
-    plain = gross[(gross["ordered_at"] >= since) & ~gross["customer_id"].isin(known["customer_id"])]
+    plain = gross[(gross["ordered_at"] >= since) & ~among(gross["customer_id"], known["customer_id"])]
     net = pd.concat([plain, net], ignore_index=True).reset_index(names="order_id")
     followed = credit.totals(credit.after_falling_due(net, reach, period.window))
     taking_part = reach.merge(enrolled[["first_due_on", "opens", "closes"]].reset_index(), on="mail_id")

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from carl.core import progress
 from carl.core.delivery import State
+from carl.core.frames import among
 from carl.core.reasons import Reason
 from carl.jobs.campaign.hold import HoldKind, data_problem, hold
 from carl.jobs.campaign.plan import customers_in, outlook
@@ -63,7 +64,7 @@ def _ahead(workspace: Workspace, overdue_on: date) -> tables.Ahead:
         return count(outlook(workspace, today), overdue_on=overdue_on)
     planner, sample = Planner(workspace, today), stable_sample(customer_ids, _SAMPLE)
     decided = planner.decisions(planner.facts(sample), choose_products=False)
-    sampled = decided[decided["customer_id"].isin(sample)]
+    sampled = decided[among(decided["customer_id"], sample)]
     return count([sampled], overdue_on=overdue_on, scale=len(customer_ids) / _SAMPLE)._replace(sample=_SAMPLE)
 
 

@@ -43,7 +43,6 @@ def staged(db: Connection, columns: Iterable[Column[Any]], blocks: Iterable[pd.D
         )
     else:
         db.exec_driver_sql("PRAGMA temp.cache_size = -64000")  # In kilobytes.
-        db.exec_driver_sql("PRAGMA threads = 2")  # For sorting.
     wanted = (block[[name for name in block.columns if name in table.c]] for block in blocks)
     (_copy if is_postgres(db) else _insert)(db, (pa.Table.from_pandas(block, preserve_index=False) for block in wanted))
     _analyze(db, table)

@@ -12,6 +12,7 @@ from carl.connectors import guests
 from carl.connectors.connector import Customers, Orders
 from carl.connectors.rows import from_frame
 from carl.core.addresses import address_key, digest
+from carl.core.frames import among
 from carl.core.kinds import Kind
 from carl.jobs.ingest.connected.write_back import without_echoes
 from carl.jobs.ingest.tables import import_live
@@ -72,10 +73,10 @@ class Storing:
         if not free:
             return ids
         unknown = set(accounts["account"]) - ids.keys() - known_ids(self.db, accounts["account"].tolist())
-        new = accounts[accounts["account"].isin(unknown)]
+        new = accounts[among(accounts["account"], unknown)]
         matches = list(zip(new["account"], new["address"], strict=True))
         if whole:  # Someone who has changed their address since is recognised by their orders.
-            theirs, taken = orders[orders["account"].isin(unknown)], set(accounts["address"])
+            theirs, taken = orders[among(orders["account"], unknown)], set(accounts["address"])
             buyers = aliases.buyers(self.db, theirs["order_id"].tolist())
             by_order = zip(theirs["account"], map(buyers.get, theirs["order_id"]), strict=True)
             matches += [(account, buyer) for account, buyer in by_order if buyer not in taken]
@@ -94,7 +95,7 @@ class Storing:
         days = fetched.visible_days
         since = self.fetched_at - timedelta(days=days - 1) if days else datetime.min.replace(tzinfo=UTC)
         before = listed_orders.listed(self.db, self.connector, since)
-        deleted = before[~before.isin(fetched.orders["order_id"])]
+        deleted = before[~among(before, fetched.orders["order_id"])]
         if len(deleted) > max(1, self.workspace.settings.files.max_withdrawn_share * len(before)):
             log.warning(
                 "%s no longer lists %s of its %s orders. That is more than files.max_withdrawn_share, so they stand.",
