@@ -16,8 +16,8 @@ from carl.recommend.words import Titles
 TITLE = "title"
 TITLE_WEIGHT = 4.0  # It leads where a shop has a few other features, and not where it has a dozen.
 _CELLS_A_PAIR = 5  # A single pair costs about as much as this many cells of a table.
-_BLOCK = 150_000  # Pairs at a time: few enough to stay in the processor's cache.
-_WORTH_THREADS = 20 * _BLOCK
+_BLOCK = 500_000  # Pairs at a time. More leave the processor's cache; with fewer, threads mostly wait for each other.
+_WORTH_THREADS = 6 * _BLOCK
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,8 @@ class Gower:
             found = np.vstack(list(self._tables(rows, columns, np.float64))).take(row * len(columns) + column)
         else:
             total = self._title_weight * self._titles.cosines(left, right) if self._titles else np.zeros(left.shape)
-            found = self._compare(self._left.take(left, np.float64), self._right.take(right, np.float64), total)
+            ours, theirs = self._left.take(left, np.float64), self._right.take(right, np.float64)
+            found = self._compare(ours, theirs, total, np.empty_like(total))
         return np.asarray(found.clip(max=1))
 
     def nearest(self, products: Array, among: Array, starts: Array, n: int) -> tuple[Array, Array]:
@@ -88,22 +89,22 @@ class Gower:
         """G of every product of `left` to every one of `right`, a few rows at a time."""
         theirs, height = self._right.take(right[None, :], dtype), _BLOCK // len(right) + 1
         titles = self._titles.tables(left, right, self._title_weight, height, dtype) if self._titles else None
+        spare = np.empty((min(height, len(left)), len(right)), dtype)  # Fresh memory costs as much as the sums.
         for first in range(0, len(left), height):
             ours = left[first : first + height, None]
             total = next(titles) if titles else np.zeros((len(ours), len(right)), dtype)
-            yield self._compare(self._left.take(ours, dtype), theirs, total)
+            yield self._compare(self._left.take(ours, dtype), theirs, total, spare[: len(ours)])
 
-    def _compare(self, left: _Side, right: _Side, total: Array) -> Array:
-        """`total` comes with the titles' part of the sum, and is changed in place."""
+    def _compare(self, left: _Side, right: _Side, total: Array, spare: Array) -> Array:
+        """`total` comes with the titles' part of the sum, and is changed in place. `spare` is room of its shape."""
         total += sum(weight for weight, _ in self._numeric)
         for (weight, gaps), ours, theirs in zip(self._numeric, left.numbers, right.numbers, strict=True):
-            distance = ours - theirs
-            np.abs(distance, out=distance)
+            distance = np.abs(np.subtract(ours, theirs, out=spare), out=spare)
             total -= distance.clip(0, weight, out=distance) if gaps else distance
-        _add_matches(total, left.factors, right.factors)
+        _add_matches(total, left.factors, right.factors, spare)
         # Where nothing is known on both sides the total is 0, and any divisor but 0 will do.
         divisor = np.full(total.shape if left.known else (), self._always_known or 1e-30, total.dtype)
-        _add_matches(divisor, left.known, right.known)
+        _add_matches(divisor, left.known, right.known, spare)
         total /= divisor
         return total
 
@@ -134,14 +135,12 @@ def _narrow(groups: dict[float, list[Array]]) -> dict[float, Array]:
     return {weight: np.array(codes, np.min_scalar_type(np.max(codes, initial=0))) for weight, codes in groups.items()}
 
 
-def _add_matches(total: Array, left: dict[float, Array], right: dict[float, Array]) -> None:
+def _add_matches(total: Array, left: dict[float, Array], right: dict[float, Array], spare: Array) -> None:
     for weight, codes in left.items():
-        count = np.zeros(total.shape, np.min_scalar_type(len(codes)))
+        count, same = np.zeros(total.shape, np.min_scalar_type(len(codes))), np.empty(total.shape, bool)
         for ours, theirs in zip(codes, right[weight], strict=True):
-            count += (ours == theirs).view(np.uint8)
-        weighted = count.astype(total.dtype)
-        weighted *= weight
-        total += weighted
+            count += np.equal(ours, theirs, out=same).view(np.uint8)
+        total += np.multiply(count, total.dtype.type(weight), out=spare)
 
 
 def _largest(block: Array, n: int) -> tuple[Array, Array]:
@@ -151,7 +150,7 @@ def _largest(block: Array, n: int) -> tuple[Array, Array]:
     bundles = min(width, 8 * n)
     maxima = block[:, : width - width % bundles].reshape(height, -1, bundles).max(axis=1)
     floor = np.partition(maxima, -n, axis=1)[:, -n]
-    rows, columns = np.divmod(np.flatnonzero(block >= floor[:, None]), width)
-    values = block[rows, columns]
-    order = np.lexsort((-values, rows))[places(rows) < n]
+    cells = np.flatnonzero(block >= floor[:, None])
+    (rows, columns), values = np.divmod(cells, width), block.take(cells)
+    order = np.argsort(2 * rows - values, kind="stable")[places(rows) < n]  # G lies between 0 and 1.
     return columns[order].reshape(height, n), values[order].reshape(height, n)

@@ -29,9 +29,10 @@ def words(texts: pd.Series) -> Terms:
     folded = texts.astype("str").fillna("").str.normalize("NFKC").str.casefold()
     split = pc.split_pattern_regex(pa.array(folded.tolist(), pa.large_string()), _SEPARATORS)
     codes, tokens = pd.factorize(split.flatten().to_pandas())
-    terms = pd.Series([_terms(token) for token in tokens.tolist()], dtype=object, name="term").explode().dropna()
-    found = pd.DataFrame({"row": pc.list_parent_indices(split).to_numpy(), "token": codes})
-    return found.join(terms.astype("str"), on="token", how="inner")[["row", "term"]].drop_duplicates()
+    terms = pa.array(map(_terms, tokens.tolist()), pa.list_(pa.large_string())).take(codes)
+    rows = pc.list_parent_indices(split).take(pc.list_parent_indices(terms))
+    found: Terms = pa.table({"row": rows, "term": terms.flatten()}).to_pandas().drop_duplicates()
+    return found
 
 
 def presence(terms: Terms, count: int) -> Sparse:
@@ -91,7 +92,7 @@ class Titles:
 def _terms(token: str) -> list[str]:
     """A script without spaces gives each pair of neighbouring characters."""
     found = []
-    for nth, part in enumerate(UNSPACED.split(token)):
+    for nth, part in enumerate([token] if token.isascii() else UNSPACED.split(token)):
         if nth % 2:
             found += [part[start : start + 2] for start in range(len(part) - 1)]
         elif len(part) > 1 and part[0].isalpha():
