@@ -15,6 +15,7 @@ from carl.evaluate.results import Result
 from carl.plan.content import DEPTH, REMEMBERED_MAILS, contents, lists_needed
 from carl.recommend import popular, ranking
 from carl.recommend.baskets import Baskets
+from carl.recommend.names import Names
 from carl.recommend.twins import twin_groups
 from carl.remind import lists as remind_lists
 from carl.remind.browsing import Browsing
@@ -53,7 +54,7 @@ class _Planner:
     def __init__(self, history: History, settings: Settings, first: date, last: date) -> None:
         self._history, self._settings, self._first = history, settings, first
         catalogue = history.all_available()
-        self._products = catalogue.products.assign(twin_group=twin_groups(catalogue))
+        self._products = catalogue.products.assign(twin_group=twin_groups(Names(catalogue)))
         self._new = trials.Replay(history, [first + step * _RETRAIN for step in range((last - first) // _RETRAIN + 1)])
         self.again = replenish.Replay(history, first)
         self._index = ProductIndex(catalogue)

@@ -10,7 +10,8 @@ import pandas as pd
 from carl.core.frames import Catalogue, Sales
 from carl.learning.arrays import Array
 from carl.recommend.likeness import Likeness
-from carl.recommend.words import Terms, Titles, words
+from carl.recommend.names import Names
+from carl.recommend.words import Titles
 
 YEAR = timedelta(days=365)
 JUST_LAUNCHED = timedelta(days=28)
@@ -59,16 +60,16 @@ class Market:
         return self.families.get_indexer(pd.Index(self.catalogue.products["family"]))
 
     @cached_property
-    def title_words(self) -> Terms:
-        return words(self.catalogue.products["title"])
+    def names(self) -> Names:
+        return Names(self.catalogue)
 
     @cached_property
     def titles(self) -> Titles:
-        return Titles(self.title_words, len(self.catalogue.products))
+        return Titles(self.names.title_words, len(self.catalogue.products))
 
     @cached_property
     def likeness(self) -> Likeness:
-        return Likeness(self.catalogue)
+        return Likeness(self.names)
 
     def sold(self, measure: str, since: date, until: date) -> Array:
         """Each family's total from one morning to another."""

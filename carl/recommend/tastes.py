@@ -42,7 +42,8 @@ def taste(market: Market, half: int, meanings: Sparse = None) -> Taste:
 
 def words(market: Market) -> Sparse:
     """Each family's title words and factors, by TF-IDF."""
-    terms = [market.title_words.assign(row=market.family_of[market.title_words["row"]]).drop_duplicates()]
+    titles = market.names.title_words[["row", "term"]]
+    terms = [titles.assign(row=market.family_of[titles["row"]]).drop_duplicates()]
     for name, values in seasons.product_features(market).select_dtypes(exclude="float").items():
         terms.append((f"{name}=" + values.dropna().astype("str")).rename_axis("row").reset_index(name="term"))
     return tf_idf(pd.concat(terms), len(market.families))

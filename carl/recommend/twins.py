@@ -3,30 +3,29 @@
 import numpy as np
 import pandas as pd
 
-from carl.core.frames import Catalogue
 from carl.recommend import plain_words
-from carl.recommend.likeness import categories, naming_words, not_common
+from carl.recommend.names import Names, not_common
 from carl.recommend.words import Terms, words
 
 _LARGEST = 0.25  # As a share of the families. A phrase in more titles than this is how the shop names its products.
 _COLOUR_WEIGHT = 0.5
 
 
-def twin_groups(catalogue: Catalogue) -> pd.Series:
+def twin_groups(names: Names) -> pd.Series:
     """By product_id, a number that near-twins share.
 
     Of the groups that a product fits, it joins the one with the highest size × weight. Products with the same title
     are always in one group.
     """
-    products, named, kinds = catalogue.products, naming_words(catalogue), categories(catalogue).set_index("row")["term"]
-    fits = pd.concat([_by_phrase(named, kinds), _by_colour(products, named, kinds)], ignore_index=True).dropna()
+    products, named, kinds = names.catalogue.products, names.naming_words, names.categories.set_index("row")["term"]
+    fits = pd.concat([_by_phrase(named, kinds), _by_colour(names, kinds)], ignore_index=True).dropna()
     fits = not_common(fits, _LARGEST * products["family"].nunique())
     size = fits.groupby("term")["family"].transform("nunique")
     fits = fits.assign(strength=size * fits["weight"])[size > 1]
     chosen = fits.sort_values(["strength", "term"], ascending=[False, True]).drop_duplicates("row").set_index("row")
     titles = products["title"].astype("str").str.casefold()
-    names = chosen["term"].reindex(np.arange(len(products))).set_axis(products.index).fillna(titles)
-    return pd.Series(pd.factorize(names.groupby(titles).transform("first"))[0], products.index)
+    groups = chosen["term"].reindex(np.arange(len(products))).set_axis(products.index).fillna(titles)
+    return pd.Series(pd.factorize(groups.groupby(titles).transform("first"))[0], products.index)
 
 
 def _by_phrase(named: Terms, kinds: pd.Series) -> Terms:
@@ -47,10 +46,9 @@ def _by_phrase(named: Terms, kinds: pd.Series) -> Terms:
     return named[["row", "family"]].assign(term=phrase + " in " + kind, weight=weight)
 
 
-def _by_colour(products: pd.DataFrame, named: Terms, kinds: pd.Series) -> Terms:
+def _by_colour(names: Names, kinds: pd.Series) -> Terms:
     """Groups of one kind and one colour. Without a category, the last word usually says what a thing is."""
-    things, found = kinds.combine_first(named.groupby("row")["term"].last()), words(products["title"])
+    things, found = kinds.combine_first(names.naming_words.groupby("row")["term"].last()), names.title_words
     colours = found[found["term"].isin(words(pd.Series([plain_words.COLOURS]))["term"])].drop_duplicates("row")
-    family = pd.factorize(products["family"])[0][colours["row"]]
     term = colours["term"] + ": " + things.reindex(colours["row"]).array
-    return colours.assign(term=term, family=family, weight=_COLOUR_WEIGHT)
+    return colours.assign(term=term, weight=_COLOUR_WEIGHT)

@@ -60,7 +60,8 @@ class LearnedReminders:
 
     def __call__(self, browsing: Browsing, allowed: Array, settings: RemindSettings) -> Array:
         interests, scores = np.flatnonzero(allowed), np.full(len(allowed), np.nan)
-        appeal = browsing.index.ids.map(self.appeal).fillna(0).to_numpy(float)[browsing.interest_product[interests]]
+        products, which = np.unique(browsing.interest_product[interests], return_inverse=True)
+        appeal = np.array([self.appeal.get(one, 0.0) for one in browsing.index.ids[products].tolist()])[which]
         scores[interests] = (self.predict(signals(browsing, interests)) + appeal).round(9)
         return scores
 

@@ -63,5 +63,5 @@ def _guess(name: str, values: "pd.Series[str]") -> tuple[FeatureKind, str]:
 
 def _numbers(values: "pd.Series[str]") -> "pd.Series[float]":
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
-    numbers = np.asarray(pd.to_numeric(distinct, errors="coerce"), float)
+    numbers = pd.to_numeric(distinct.to_series(), errors="coerce").to_numpy(float)
     return pd.Series(np.where(np.isfinite(numbers), numbers, np.nan)[codes], values.index)

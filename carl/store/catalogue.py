@@ -15,7 +15,7 @@ from carl.store.queries import rows
 def launched(db: Connection, day: date) -> pd.DataFrame:
     """The products launched by that day, by product_id."""
     found = frame(db, "catalogue.list-launched", day=day).set_index("product_id")
-    return found.assign(attributes=found["attributes"].astype(object).map(json.loads))
+    return found.assign(attributes=json.loads(f"[{','.join(found['attributes'].tolist())}]"))
 
 
 def by_id(db: Connection, product_ids: Collection[str]) -> list[dict[str, Any]]:

@@ -2,10 +2,10 @@
 
 from datetime import date
 from io import BytesIO
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Connection, select
 
 from carl.core.frames import Sales
 from carl.store.tables.models import kept_sales
@@ -35,13 +35,7 @@ def keep(db: Connection, sales: Sales, since: date, day: date) -> None:
     db.execute(kept_sales.insert().values(daily_since=since, valid_before=day, payload=payload.getvalue()))
 
 
-def cut(db: Connection, ordered_at: Select[Any]) -> None:
-    """Nothing holds any more from the day of the earliest of these times."""
-    kept = db.execute(select(*kept_sales.c["daily_since", "valid_before"])).first()
-    earliest = kept and db.scalar(select(func.min(*ordered_at.subquery().c)))
-    if not (kept and earliest):
-        return
-    if earliest.date() < kept.daily_since:
-        db.execute(kept_sales.delete())
-    else:
-        db.execute(kept_sales.update().values(valid_before=min(kept.valid_before, earliest.date())))
+def cut(db: Connection, day: date) -> None:
+    """Nothing holds any more from this day on."""
+    db.execute(kept_sales.delete().where(kept_sales.c.daily_since > day))
+    db.execute(kept_sales.update().where(kept_sales.c.valid_before > day).values(valid_before=day))

@@ -21,7 +21,7 @@ def alike(left, right):
 
 def twins(*products):
     named = {f"a{number}": product(given) for number, given in enumerate(products)}
-    return pd.factorize(twin_groups(market(OTHERS | named).catalogue)[list(named)])[0].tolist()
+    return pd.factorize(twin_groups(market(OTHERS | named).names)[list(named)])[0].tolist()
 
 
 @pytest.mark.parametrize(
@@ -120,9 +120,9 @@ def test_what_the_shop_calls_most_products_makes_no_twins():
 
 
 def test_a_shop_without_categories_or_words_has_groups():
-    assert twin_groups(market({"a": {"title": "Tin mug"}, "b": {"title": "Tin mugs"}}).catalogue).tolist() == [0, 0]
-    assert twin_groups(market({"a": {"title": "1"}, "b": {"title": "2"}}).catalogue).tolist() == [0, 1]
+    assert twin_groups(market({"a": {"title": "Tin mug"}, "b": {"title": "Tin mugs"}}).names).tolist() == [0, 0]
+    assert twin_groups(market({"a": {"title": "1"}, "b": {"title": "2"}}).names).tolist() == [0, 1]
 
 
 def test_an_empty_catalogue_has_no_groups():
-    assert twin_groups(market({"coming": {"launched_on": DAY}}).on(ago(1)).catalogue).empty
+    assert twin_groups(market({"coming": {"launched_on": DAY}}).on(ago(1)).names).empty

@@ -80,7 +80,7 @@ class ContentPlanner:
 
     @cached_property
     def _products(self) -> pd.DataFrame:
-        return self.catalogue.products.assign(twin_group=twin_groups(self.catalogue))
+        return self.catalogue.products.assign(twin_group=twin_groups(self.recommender.market.names))
 
     @cached_property
     def _variant_recommender(self) -> Recommender:

@@ -32,7 +32,7 @@ def _fallen_due(workspace: Workspace, first: date, until: date) -> Iterator[tupl
         planned = pd.DataFrame(Journal(db, workspace.home).plans(db, first, until), columns=Plan._fields)
     planned = planned.astype(dict.fromkeys(["send_on", "expected_on", "last_order_on"], "datetime64[us]"))
     arms = [arm(address, workspace.settings.experiment) for address in planned["address"]]
-    planned = planned.assign(arm=arms, reason=Reason.DUE, items=[()] * len(planned), approved_items=None)
+    planned = planned.assign(arm=arms, reason=Reason.DUE, items=pd.Series([[] for _ in arms]), approved_items=None)
     for _, due in planned.groupby("send_on"):
         yield due["send_on"].iloc[0].date(), due
     for day in SendingDays(workspace.settings.calendar).between(first, until):

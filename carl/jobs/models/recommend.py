@@ -36,7 +36,7 @@ class Recommender:
 
     def __init__(self, workspace: Workspace, day: date, catalogue: Catalogue) -> None:
         self._workspace, self._day, self._settings = workspace, day, workspace.settings.recommend
-        self._market = load_market(workspace, day, catalogue)
+        self.market = load_market(workspace, day, catalogue)
         # A mail asks for several lists for the same customers, and for the same products in each block of customers.
         self._read_baskets = lru_cache(1)(self._read)
         self._index_of = lru_cache(1)(lambda product_ids: self.index.of(product_ids))
@@ -54,7 +54,7 @@ class Recommender:
         )
 
     def popular(self, customer_ids: list[str], top: int) -> pd.DataFrame:
-        return popular.first_unbought(self._market, self._bestsellers, self._baskets(customer_ids), customer_ids, top)
+        return popular.first_unbought(self.market, self._bestsellers, self._baskets(customer_ids), customer_ids, top)
 
     def explain(self, customer_id: str) -> list[str]:
         baskets, listed = self._baskets([customer_id]), self.new_products([customer_id], PLACES)
@@ -70,10 +70,10 @@ class Recommender:
 
     @cached_property
     def index(self) -> CandidateIndex:
-        for name in sorted(self._settings.weights.keys() - {TITLE, *self._market.catalogue.features.columns}):
+        for name in sorted(self._settings.weights.keys() - {TITLE, *self.market.catalogue.features.columns}):
             log.warning("The setting recommend.weights names %r, which is not a feature of the products.", name)
-        chances = saleability.saleability(self._market, self._saleability_model, self._settings.success_share)
-        index = CandidateIndex(self._market, chances, self._settings)
+        chances = saleability.saleability(self.market, self._saleability_model, self._settings.success_share)
+        index = CandidateIndex(self.market, chances, self._settings)
         with self._workspace.reading() as db:
             if stored := cache.find(db, _CANDIDATES, index.fingerprint):
                 index.restore(stored)
@@ -101,14 +101,14 @@ class Recommender:
 
     @cached_property
     def _bestsellers(self) -> Array:
-        return popular.bestsellers(self._market)
+        return popular.bestsellers(self.market)
 
     def _baskets(self, customer_ids: list[str]) -> Baskets:
         return self._read_baskets(tuple(customer_ids))
 
     def _read(self, customer_ids: tuple[str, ...]) -> Baskets:
         with self._workspace.reading() as db:
-            return Baskets.of(history.purchases(db, customer_ids, self._day), self._market)
+            return Baskets.of(history.purchases(db, customer_ids, self._day), self.market)
 
 
 def recommend(workspace: Workspace, as_of: date | None, top: int) -> Iterator[pd.DataFrame]:

@@ -20,6 +20,10 @@ def latest_lines(db: Connection, most: int) -> Row[Any]:
     return rows(db, "imports.count-latest-lines", most=most).one()
 
 
+def has_lines(db: Connection, count: int) -> bool:
+    return db.scalar(select(shop.order_lines.c.ordered_at).offset(count - 1).limit(1)) is not None
+
+
 def order_days(db: Connection, most: int) -> pd.DataFrame:
     return frame(db, "imports.list-some-order-days", most=most)
 

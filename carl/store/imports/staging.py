@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,7 @@ from carl.store.queries import rows
 LOCK = "import"
 _MANY_ROWS = 10_000
 _COPY_BYTES = 4 << 20
-_INSERT_ROWS = 64  # In one statement. That takes half the time of a statement for each.
+_INSERT_ROWS = 1000  # In one statement, which may have 32,766 values.
 
 
 @dataclass(frozen=True)
@@ -43,37 +43,35 @@ def staged(db: Connection, columns: Iterable[Column[Any]], blocks: Iterable[pd.D
         )
     else:
         db.exec_driver_sql("PRAGMA temp.cache_size = -64000")  # In kilobytes.
-    wanted = (block[[name for name in block.columns if name in table.c]] for block in blocks)
-    (_copy if is_postgres(db) else _insert)(db, (pa.Table.from_pandas(block, preserve_index=False) for block in wanted))
+        db.exec_driver_sql("PRAGMA temp.secure_delete = OFF")  # The file is deleted anyway.
+    cursor: Any = db.connection.cursor()
+    # The database takes in one block while the next is being read.
+    with closing(cursor), ThreadPoolExecutor(1) as loader:
+        loading = loader.submit(lambda: None)
+        for block in blocks:
+            wanted = pa.Table.from_pandas(block.filter(table.c.keys()), preserve_index=False)
+            loading.result()
+            loading = loader.submit(_copy if is_postgres(db) else _insert, cursor, wanted)
+        loading.result()
     _analyze(db, table)
     yield table
     table.drop(db)  # After a failure, the rollback does it.
 
 
-def _copy(db: Connection, blocks: Iterable[Any]) -> None:
-    """Postgres takes in one block while the next is being read."""
-    cursor: Any = db.connection.cursor()
-    with cursor, ThreadPoolExecutor(1) as sender:
-        sending = sender.submit(lambda: None)
-        for block in blocks:
-            buffer = pa.BufferOutputStream()
-            csv.write_csv(block, buffer, csv.WriteOptions(include_header=False))
-            statement = f"COPY staged ({', '.join(block.column_names)}) FROM STDIN (FORMAT csv)"
-            sending.result()
-            sending = sender.submit(cursor.copy_expert, statement, pa.BufferReader(buffer.getvalue()), _COPY_BYTES)
-        sending.result()
+def _copy(cursor: Any, block: Any) -> None:
+    csv.write_csv(block, buffer := pa.BufferOutputStream(), csv.WriteOptions(include_header=False))
+    statement = f"COPY staged ({', '.join(block.column_names)}) FROM STDIN (FORMAT csv)"
+    cursor.copy_expert(statement, pa.BufferReader(buffer.getvalue()), _COPY_BYTES)
 
 
-def _insert(db: Connection, blocks: Iterable[Any]) -> None:
-    cursor: Any = db.connection.cursor()
-    for block in blocks:
-        # Arrow spells a time in microseconds just as SQLAlchemy stores it in SQLite.
-        columns = [cells.cast(pa.string()) if pa.types.is_temporal(cells.type) else cells for cells in block.columns]
-        values = np.column_stack([cells.to_numpy().astype(object) for cells in columns])  # SQLite takes NaN for NULL.
-        into, row = f"INSERT INTO staged ({', '.join(block.column_names)})", f"({', '.join('?' * len(columns))})"
-        for start in range(0, len(values), _INSERT_ROWS):
-            some = values[start : start + _INSERT_ROWS]
-            cursor.execute(f"{into} VALUES {', '.join([row] * len(some))}", some.ravel().tolist())
+def _insert(cursor: Any, block: Any) -> None:
+    # Arrow spells a time in microseconds just as SQLAlchemy stores it in SQLite.
+    columns = [cells.cast(pa.string()) if pa.types.is_temporal(cells.type) else cells for cells in block.columns]
+    values = np.column_stack([cells.to_numpy().astype(object) for cells in columns])  # SQLite takes NaN for NULL.
+    into, row = f"INSERT INTO staged ({', '.join(block.column_names)})", f"({', '.join('?' * len(columns))})"
+    for start in range(0, len(values), _INSERT_ROWS):
+        some = values[start : start + _INSERT_ROWS]
+        cursor.execute(f"{into} VALUES {', '.join([row] * len(some))}", some.ravel().tolist())
 
 
 @contextmanager
