@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -102,7 +102,8 @@ class _RankedList:
         else:
             sections, reasons, nearness = [Section(source)] * len(rows), [None] * len(rows), [0] * len(rows)
         described = (of_products(name, rows["product_id"]).tolist() for name in _DESCRIBED)
-        self._columns = [source] * len(rows), sections, rows["product_id"].tolist(), reasons, nearness, *described
+        product_ids = rows["product_id"].tolist()
+        self._columns: list[list[Any]] = [[source] * len(rows), sections, product_ids, reasons, nearness, *described]
 
     def of(self, customer_id: str) -> Iterator[_Option]:
         rows = self.rows_of.get(customer_id, slice(0))

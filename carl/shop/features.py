@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from carl.core.columns import column_name
-from carl.core.frames import Catalogue
 from carl.settings.sources import FeatureKind, FeatureSettings
 
 _CODE_NAME = re.compile(r"(^|_)(barcode|ean|ean13|gtin|upc|isbn|mpn|asin|sku)($|_)")
@@ -18,12 +17,12 @@ _LONG_TEXT = 80
 _ENOUGH_TO_TELL = 50
 
 
-def catalogue(products: pd.DataFrame, attributes: pd.DataFrame, settings: FeatureSettings) -> Catalogue:
+def features_of(products: pd.DataFrame, attributes: pd.DataFrame, settings: FeatureSettings) -> pd.DataFrame:
     columns, chosen = _candidates(products, attributes), {}
     for name, (kind, _) in judge(products, attributes, settings).items():
         if kind != "ignore":
             chosen[name] = _numbers(columns[name]) if kind == "numeric" else columns[name].astype("str")
-    return Catalogue(products, pd.DataFrame(chosen, index=products.index))
+    return pd.DataFrame(chosen, index=products.index)
 
 
 def judge(

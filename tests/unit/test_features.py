@@ -1,7 +1,7 @@
 import pandas as pd
 
 from carl.settings.sources import FeatureSettings
-from carl.shop.features import catalogue, judge
+from carl.shop.features import features_of, judge
 
 COUNT = 60
 PRODUCTS = pd.DataFrame({"price": [float(n) for n in range(COUNT)], "category": "cups"})
@@ -24,7 +24,7 @@ FURTHER = pd.DataFrame(
 
 
 def test_numbers_are_numeric_and_the_rest_are_factors():
-    features = catalogue(PRODUCTS, FURTHER, FeatureSettings()).features
+    features = features_of(PRODUCTS, FURTHER, FeatureSettings())
     assert list(features.select_dtypes(float)) == ["height", "price"]
     assert list(features.select_dtypes("str")) == ["size", "colour", "category"]
 
@@ -46,6 +46,6 @@ def test_what_is_left_out_has_a_reason():
 
 def test_the_operator_has_the_last_word():
     kinds = {"Height": "factor", "size": "numeric", "price": "ignore", "slug": "factor"}
-    features = catalogue(PRODUCTS, FURTHER, FeatureSettings(kinds=kinds)).features
+    features = features_of(PRODUCTS, FURTHER, FeatureSettings(kinds=kinds))
     assert list(features.select_dtypes("str")) == ["height", "colour", "slug", "category"]
     assert features.select_dtypes(float).count().to_dict() == {"size": 40}

@@ -11,6 +11,7 @@ from carl.jobs.campaign.queue import mend_dates
 from carl.jobs.campaign.scope import EVERYONE, Scope
 from carl.jobs.campaign.send import send
 from carl.jobs.models import forecast, market, recommend, remind, replenish
+from carl.jobs.models.catalogue import catalogue_table
 from carl.jobs.models.train import Trainer, run_trainers
 from carl.jobs.workspace import Workspace
 
@@ -23,6 +24,7 @@ def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
 def train(workspace: Workspace, as_of: date | None = None, if_due: bool = False) -> list[dict[str, Any]]:
     """Train the models, and store the day's summaries of the shop."""
     day = as_of or workspace.today()
+    catalogue_table(workspace, day).store()
     trained = run_trainers(workspace, trainers(workspace, day), day, if_due)
     market.keep_sales(workspace, day)
     if not forecast.learned_timing(workspace, day):

@@ -5,14 +5,30 @@ from datetime import date
 import pandas as pd
 
 from carl.core.frames import Catalogue
+from carl.jobs.models.summaries import Summary
 from carl.jobs.workspace import Workspace
 from carl.plan.products import ProductFilter, Visibility
-from carl.shop import features
+from carl.shop.features import features_of
 from carl.store import catalogue
+
+_FEATURE = "feature: "
 
 
 def load_catalogue(workspace: Workspace, day: date) -> Catalogue:
-    return features.catalogue(*load_products(workspace, day), workspace.settings.features)
+    table = catalogue_table(workspace, day).read()
+    is_feature = table.columns.str.startswith(_FEATURE)
+    features = table.loc[:, is_feature].rename(columns=lambda name: name.removeprefix(_FEATURE))
+    return Catalogue(table.loc[:, ~is_feature], features)
+
+
+def catalogue_table(workspace: Workspace, day: date) -> Summary:
+    settings = workspace.settings
+
+    def work_out() -> pd.DataFrame:
+        products, further = load_products(workspace, day)
+        return products.join(features_of(products, further, settings.features).add_prefix(_FEATURE))
+
+    return Summary(workspace, "catalogue", day, "products", (settings.rules, settings.features), work_out)
 
 
 def load_products(workspace: Workspace, day: date) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -116,8 +116,10 @@ def learned_timing(workspace: Workspace, day: date) -> LearnedTiming | None:
 
 
 def usual_period(workspace: Workspace, day: date) -> Summary:
-    name = f"period after {workspace.settings.timing.quiet_days} quiet days"
-    return Summary(workspace, day, name, lambda: pd.DataFrame({"days": [shop_period(repeat_buyers(workspace, day))]}))
+    def work_out() -> pd.DataFrame:
+        return pd.DataFrame({"days": [shop_period(repeat_buyers(workspace, day))]})
+
+    return Summary(workspace, "period", day, "orders", workspace.settings.timing.quiet_days, work_out)
 
 
 def repeat_buyers(workspace: Workspace, day: date) -> Rhythms:

@@ -1,12 +1,14 @@
-"""Summaries of the whole shop on one morning. Training stores them, so that one mail need not read all orders."""
+"""Summaries of the whole shop on one morning. Training stores them, so that one mail need not work them out."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
+from hashlib import sha256
 from io import BytesIO
 
 import pandas as pd
 
+from carl.core.kinds import Kind
 from carl.jobs.workspace import Workspace
 from carl.store import cache
 from carl.store.imports import sources
@@ -14,11 +16,13 @@ from carl.store.imports import sources
 
 @dataclass(frozen=True)
 class Summary:
-    """It must depend on nothing but its name, the day, and the stored products and orders."""
+    """It must depend on nothing but the day, the stored `data` of one kind, and these `settings`."""
 
     workspace: Workspace
-    day: date
     name: str
+    day: date
+    data: Kind
+    settings: object
     work_out: Callable[[], pd.DataFrame]
 
     def read(self) -> pd.DataFrame:
@@ -35,5 +39,5 @@ class Summary:
 
     def _look_up(self) -> tuple[str, bytes | None]:
         with self.workspace.reading() as db:
-            fingerprint = f"{self.day} {sources.version(db, 'products')} {sources.version(db, 'orders')}"
+            fingerprint = sha256(repr((self.day, sources.version(db, self.data), self.settings)).encode()).hexdigest()
             return fingerprint, cache.find(db, self.name, fingerprint)

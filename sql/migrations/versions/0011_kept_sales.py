@@ -13,4 +13,4 @@ def upgrade() -> None:
         sa.Column("valid_before", sa.Date, nullable=False),
         sa.Column("payload", sa.LargeBinary, nullable=False),
     )
-    op.execute("DELETE FROM cache WHERE name = 'sales'")
+    op.execute("DELETE FROM cache WHERE name <> 'candidates'")
