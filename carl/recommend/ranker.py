@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 import xgboost
+from threadpoolctl import threadpool_limits
 
 from carl.core import progress
 from carl.core.frames import Purchases
@@ -130,7 +131,8 @@ class RankerLearner:
         """A quicker model, fitted without the last period, gives the score."""
         market, day = data.market, data.market.day
         progress.step("Learning from what customers bought in the last year")
-        built = in_threads(lambda start: training_period(market, start, *data[1:], self.settings), period_starts(day))
+        with threadpool_limits(1, "blas"):  # Its own threads would only compete with these.
+            built = in_threads(lambda on: training_period(market, on, *data[1:], self.settings), period_starts(day))
         periods = [one for one in built if one]
         trees = fit(periods)
         if trees is None:

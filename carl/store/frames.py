@@ -19,6 +19,7 @@ _ARROW = (
     (Float, pa.float64()),
     ((Date, DateTime, Instant), pa.timestamp("us")),
 )
+_AS_SQLITE_STORES = {pa.bool_(): pa.int8(), pa.timestamp("us"): pa.string()}
 _SQLITE_BATCH = 600  # Small batches are freed before Python's garbage collector scans them.
 
 
@@ -56,10 +57,7 @@ def _copy(db: Connection, statement: TextualSelect, values: dict[str, Any], type
 def _fetch(db: Connection, statement: TextualSelect, values: dict[str, Any], types: dict[str, Any]) -> Any:
     with db.execute(statement, values) as result:
         schema = pa.schema((column, types[column]) for column in list(result.keys()))
-        tables = [schema.empty_table()]
-        # The driver's own rows: Arrow converts a column far faster than SQLAlchemy converts its values.
-        while batch := result.cursor.fetchmany(_SQLITE_BATCH):
-            tables.append(
-                pa.table([pa.array(column) for column in zip(*batch, strict=True)], schema.names).cast(schema)
-            )
-    return pa.concat_tables(tables).combine_chunks()
+        row = pa.struct((field.name, _AS_SQLITE_STORES.get(field.type, field.type)) for field in schema)
+        # The driver's own rows: Arrow converts them far faster than SQLAlchemy does.
+        batches = [pa.array(batch, row) for batch in iter(lambda: result.cursor.fetchmany(_SQLITE_BATCH), [])]
+    return pa.table(pa.chunked_array(batches, row).flatten(), schema.names).cast(schema).combine_chunks()

@@ -10,6 +10,7 @@ import pandas as pd
 from carl.core.frames import Catalogue, among
 from carl.core.records import Arm, Item
 from carl.jobs.models.catalogue import load_catalogue
+from carl.jobs.models.purchases import purchase_reader
 from carl.jobs.models.recommend import Recommender
 from carl.jobs.models.remind import Reminder
 from carl.jobs.models.replenish import Replenisher
@@ -25,6 +26,7 @@ class ContentPlanner:
     def __init__(self, workspace: Workspace, day: date, assumed: Mapping[str, list[list[Item]]] | None = None) -> None:
         """`assumed` has the items of the mails that `upcoming` has listed for earlier days, by customer."""
         self._workspace, self._day, self._assumed = workspace, day, assumed or {}
+        self._purchases = purchase_reader(workspace, day)
 
     @cached_property
     def catalogue(self) -> Catalogue:
@@ -32,11 +34,11 @@ class ContentPlanner:
 
     @cached_property
     def recommender(self) -> Recommender:
-        return Recommender(self._workspace, self._day, self.catalogue)
+        return Recommender(self._workspace, self._day, self.catalogue, self._purchases)
 
     @cached_property
     def replenisher(self) -> Replenisher:
-        return Replenisher(self._workspace, self._day, self.catalogue)
+        return Replenisher(self._workspace, self._day, self.catalogue, self._purchases)
 
     @cached_property
     def reminder(self) -> Reminder:

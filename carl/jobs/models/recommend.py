@@ -13,6 +13,7 @@ from carl.core.sections import PLACES
 from carl.jobs.campaign.audience import mailable
 from carl.jobs.models.catalogue import load_catalogue
 from carl.jobs.models.market import load_market
+from carl.jobs.models.purchases import PurchaseReader, purchase_reader
 from carl.jobs.models.train import Trainer, current_model
 from carl.jobs.workspace import Workspace
 from carl.learning.arrays import Array
@@ -34,11 +35,14 @@ _CANDIDATES = "candidates"
 class Recommender:
     """What is shop-wide is loaded once, when it is first needed. The methods read only their customers' purchases."""
 
-    def __init__(self, workspace: Workspace, day: date, catalogue: Catalogue) -> None:
+    def __init__(
+        self, workspace: Workspace, day: date, catalogue: Catalogue, read: PurchaseReader | None = None
+    ) -> None:
         self._workspace, self._day, self._settings = workspace, day, workspace.settings.recommend
         self.market = load_market(workspace, day, catalogue)
+        purchases = read or purchase_reader(workspace, day)
         # A mail asks for several lists for the same customers, and for the same products in each block of customers.
-        self._read_baskets = lru_cache(1)(self._read)
+        self._read_baskets = lru_cache(1)(lambda customer_ids: Baskets.of(purchases(customer_ids), self.market))
         self._index_of = lru_cache(1)(lambda product_ids: self.index.of(product_ids))
 
     def new_products(self, customer_ids: list[str], top: int) -> pd.DataFrame:
@@ -97,7 +101,8 @@ class Recommender:
         progress.step("Reading what customers bought lately")
         with self._workspace.reading() as db:
             peers = sales.buyers(db, self._day - signals.LATELY, self._day)[: signals.MOST_PEERS]
-        return ranker.Ranker(trees, signals.Signals(self.index, self._read(tuple(peers))))
+            baskets = Baskets.of(history.purchases(db, peers, self._day), self.market)
+        return ranker.Ranker(trees, signals.Signals(self.index, baskets))
 
     @cached_property
     def _bestsellers(self) -> Array:
@@ -105,10 +110,6 @@ class Recommender:
 
     def _baskets(self, customer_ids: list[str]) -> Baskets:
         return self._read_baskets(tuple(customer_ids))
-
-    def _read(self, customer_ids: tuple[str, ...]) -> Baskets:
-        with self._workspace.reading() as db:
-            return Baskets.of(history.purchases(db, customer_ids, self._day), self.market)
 
 
 def recommend(workspace: Workspace, as_of: date | None, top: int) -> Iterator[pd.DataFrame]:

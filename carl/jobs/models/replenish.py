@@ -11,6 +11,7 @@ from carl.core import progress
 from carl.core.frames import Catalogue
 from carl.core.sections import PLACES
 from carl.jobs.models.catalogue import load_catalogue
+from carl.jobs.models.purchases import PurchaseReader, purchase_reader
 from carl.jobs.models.train import Trainer, current_model
 from carl.jobs.workspace import Workspace
 from carl.learning.arrays import Array
@@ -31,8 +32,11 @@ _SAMPLE = 20_000
 class Replenisher:
     """What is shop-wide is loaded once, when it is first needed. The methods read only their customers' purchases."""
 
-    def __init__(self, workspace: Workspace, day: date, catalogue: Catalogue) -> None:
+    def __init__(
+        self, workspace: Workspace, day: date, catalogue: Catalogue, read: PurchaseReader | None = None
+    ) -> None:
         self._workspace, self._day, self._catalogue = workspace, day, catalogue
+        self._purchases = read or purchase_reader(workspace, day)
         self.trained = current_model(workspace, ReplenishLearner(), day)
 
     def products(self, customer_ids: list[str], top: int) -> pd.DataFrame:
@@ -55,8 +59,7 @@ class Replenisher:
         return self.trained or StandIn(Demand.of(_sample(self._workspace, self._day, self._catalogue)))
 
     def _scored(self, customer_ids: list[str]) -> tuple[Lines, Array]:
-        with self._workspace.reading() as db:
-            lines = Lines.of(history.purchases(db, customer_ids, self._day), self._catalogue, self._day)
+        lines = Lines.of(self._purchases(tuple(customer_ids)), self._catalogue, self._day)
         return lines, lists.chances(lines, self._model)
 
 
