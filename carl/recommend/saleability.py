@@ -10,6 +10,7 @@ import pandas as pd
 import xgboost
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, cohen_kappa_score, roc_auc_score
+from threadpoolctl import threadpool_limits
 
 from carl.learning.arrays import Array
 from carl.learning.boosting import Trees
@@ -138,10 +139,10 @@ def _common(values: pd.Series) -> list[str]:
 def _curve(terms: Array, labels: Array, weights: Array) -> Array:
     """A logistic regression on labels between 0 and 1: each row is in part a success and in part a failure."""
     parts = np.concatenate([labels * weights, (1 - labels) * weights])
-    outcomes = np.repeat([1, 0], len(terms))
-    fitted = LogisticRegression(fit_intercept=False, solver="newton-cholesky").fit(
-        np.vstack([terms] * 2), outcomes, parts
-    )
+    failed, row = np.divmod(np.flatnonzero(parts), len(terms))
+    regression = LogisticRegression(fit_intercept=False, solver="newton-cholesky")
+    with threadpool_limits(1, "blas"):  # With so few terms, its threads cost more than they save.
+        fitted = regression.fit(terms[row], 1 - failed, parts[parts != 0])
     return np.asarray(fitted.coef_[0])
 
 

@@ -8,9 +8,11 @@ WHERE customer_id IN :customer_ids AND ordered_at < :before AND {is-purchase}
 GROUP BY customer_id;
 
 -- name: list-browsers
-SELECT DISTINCT customer_id
+-- Days are compared, so that SQLite reads the key in order and not each event through the index of times.
+SELECT customer_id
 FROM events
-WHERE occurred_at >= :since AND occurred_at < :before AND action <> 'purchase';
+WHERE date(occurred_at) >= date(:since) AND date(occurred_at) < date(:before) AND action <> 'purchase'
+GROUP BY customer_id;
 
 -- name: count-looks
 SELECT count(*) FROM events
