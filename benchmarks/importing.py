@@ -8,6 +8,7 @@ import statistics
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,6 +21,7 @@ from carl.jobs.ingest.importing import import_file
 from carl.jobs.workspace import Workspace
 from carl.store.tables.shop import order_lines
 from tests.support import postgres
+from tests.support.shop import carl
 
 CUSTOMERS = 100_000
 PANDAS = "pandas read_csv and to_sql"
@@ -46,7 +48,9 @@ def _on_sqlite(bench: Bench, orders: Path) -> Iterator[Row]:
         with closing(sqlite3.connect(workspace.engine.url.database)) as connection:  # Faster than through SQLAlchemy.
             _to_sql(connection, orders)
 
-    return _compare(bench, "SQLite", orders, {PANDAS: (load, 1)})
+    yield from (found := list(_compare(bench, "SQLite", orders, {PANDAS: (load, 1)})))
+    _, seconds = _load(bench, "SQLite", lambda workspace: carl(workspace, "import", "orders", orders))
+    yield replace(found[0], work="The same by the command, with its start-up and summary", seconds=seconds)
 
 
 def _compare(bench: Bench, database: str, orders: Path, baselines: dict[str, tuple[Load, float]]) -> Iterator[Row]:
@@ -85,4 +89,4 @@ def _copy(workspace: Workspace, ready: Path) -> None:
 
 if __name__ == "__main__":
     with without_carl_variables(), TemporaryDirectory() as folder, postgres.server() as server:
-        print(*_on_sqlite(Bench(Path(folder), server), Path(sys.argv[1])))
+        print(*_on_sqlite(Bench(Path(folder), server), Path(sys.argv[1])), sep="\n")

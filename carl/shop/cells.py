@@ -82,7 +82,7 @@ class Cells:
             texts = texts.str.replace(r"""^'(\d+)$|^="(.+)"$""", r"\1\2", regex=True)
         if texts.dropna().str.endswith(".0").all() and texts.dropna().str.fullmatch(r"[1-9]\d*\.0").all():
             texts = texts.str.removesuffix(".0")  # The whole column has been through floats.
-        odd = texts[texts.str.contains(r"[\n+]")]
+        odd = texts[texts.str.contains("\n", regex=False) | texts.str.contains("+", regex=False)]
         self._refuse(odd, odd.str.contains("\n"), "spans several lines; a quotation mark may be missing")
         why = "is a long number that a spreadsheet has rounded; export the column as text"
         self._refuse(odd, odd.str.fullmatch(r"\d[.,]\d+E\+\d\d"), why)

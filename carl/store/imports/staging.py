@@ -12,6 +12,7 @@ import pyarrow as pa
 from pyarrow import csv
 from sqlalchemy import Column, Connection, Executable, MetaData, Select, Table, exists, func, literal, select
 
+from carl.learning.arrays import Array
 from carl.store.database import is_postgres
 from carl.store.queries import rows
 
@@ -65,13 +66,18 @@ def _copy(cursor: Any, block: Any) -> None:
 
 
 def _insert(cursor: Any, block: Any) -> None:
-    # Arrow spells a time in microseconds just as SQLAlchemy stores it in SQLite.
-    columns = [cells.cast(pa.string()) if pa.types.is_temporal(cells.type) else cells for cells in block.columns]
-    values = np.column_stack([cells.to_numpy().astype(object) for cells in columns])  # SQLite takes NaN for NULL.
-    into, row = f"INSERT INTO staged ({', '.join(block.column_names)})", f"({', '.join('?' * len(columns))})"
+    values = np.column_stack([_objects(cells) for cells in block.columns])
+    into, row = f"INSERT INTO staged ({', '.join(block.column_names)})", f"({', '.join('?' * block.num_columns)})"
     for start in range(0, len(values), _INSERT_ROWS):
         some = values[start : start + _INSERT_ROWS]
         cursor.execute(f"{into} VALUES {', '.join([row] * len(some))}", some.ravel().tolist())
+
+
+def _objects(cells: Any) -> Array:
+    """Each distinct value is converted once. Arrow spells a time in microseconds just as SQLAlchemy stores it."""
+    coded = cells.combine_chunks().dictionary_encode(null_encoding="encode")
+    distinct = coded.dictionary.cast(pa.string()) if pa.types.is_temporal(cells.type) else coded.dictionary
+    return np.asarray(distinct.to_numpy(zero_copy_only=False).astype(object)[coded.indices])  # NaN is stored as NULL.
 
 
 @contextmanager
