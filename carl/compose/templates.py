@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from threading import Lock
 from traceback import extract_tb
 from typing import Any
 
@@ -21,6 +22,7 @@ class Templates:
     def __init__(self, home: Path) -> None:
         self._folder = home / "templates"
         self._jinja = environment(home)
+        self._compiling = Lock()  # Or each of a sender's threads compiles the same template at once.
         self._jinja.add_extension(_Unindented)
         self._jinja.tests |= {"shown_by_outlook": outlook_shows}
         own = PrefixLoader({"carl": FileSystemLoader(bundled("templates"))})
@@ -28,7 +30,9 @@ class Templates:
 
     def render(self, name: str, values: Mapping[str, Any]) -> str:
         try:
-            return self._jinja.get_template(name).render(values)
+            with self._compiling:
+                template = self._jinja.get_template(name)
+            return template.render(values)
         except CarlError:
             raise
         except Exception as error:  # A template is code, and can raise anything.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Exists, case, delete, exists, select, update
+from sqlalchemy import Connection, Exists, case, delete, exists, select, text, update
 
 from carl.core.delivery import State
 from carl.store import tokens
@@ -60,7 +60,7 @@ def _address_is_busy(address: str) -> Exists:
 
 
 def clear_rehearsal(db: Connection) -> None:
-    db.execute(delete(mails).where(mails.c.rehearsal))
+    db.execute(delete(mails).where(text("rehearsal")))  # Spelled as in its index, or SQLite scans all mails.
 
 
 def rehearsed_day(db: Connection) -> date | None:
@@ -68,5 +68,6 @@ def rehearsed_day(db: Connection) -> date | None:
 
 
 def status(db: Connection, state: State | None = None, customer_id: str | None = None) -> Iterator[dict[str, Any]]:
-    filters = {"any_state": not state, "state": state, "anyone": customer_id is None, "customer_id": customer_id}
-    return (row._asdict() for row in rows(db.execution_options(yield_per=10_000), "mails.list-status", **filters))
+    name = "mails.list-status" if customer_id is None else "mails.list-status-of"
+    filters = {"any_state": not state, "state": state, "customer_id": customer_id}
+    return (row._asdict() for row in rows(db.execution_options(yield_per=10_000), name, **filters))

@@ -39,8 +39,8 @@ def refusals(db: Connection, addresses: Sequence[str], day: date) -> pd.DataFram
     return frame(db, "mails.list-refusals", addresses=addresses, day=day)
 
 
-def count_planned_before(db: Connection, day: date) -> int:
-    return int(rows(db, "mails.count-planned-before", day=day).scalar_one())
+def count_planned_before(db: Connection, day: date, most: int) -> int:
+    return int(rows(db, "mails.count-planned-before", day=day, most=most).scalar_one())
 
 
 def count_sent_on(db: Connection, day: date) -> int:

@@ -33,4 +33,4 @@ SELECT * FROM ({queued}) q WHERE {is-real} AND send_on <= :today AND (approved O
 {sendable} AND tried_at > :never AND tried_at < :started ORDER BY tried_at, mail_id LIMIT :most;
 
 -- name: list-rehearsable
-SELECT * FROM ({queued}) q WHERE planned_on <= :day ORDER BY mail_id;
+SELECT * FROM ({queued}) q WHERE date(planned_on) <= :day ORDER BY mail_id;

@@ -87,7 +87,8 @@ class Planner:
         """The day on which each of these mails may go: today, unless it is part of a first run's backlog."""
         send_on = pd.Series(pd.Timestamp(self.day), due.index).dt.as_unit("us")
         with self.workspace.reading() as db:
-            earlier = planning.count_planned_before(db, self.day) + self._pending["mailed_on"].count()
+            earlier = planning.count_planned_before(db, self.day, most=len(due) * shards)
+        earlier += self._pending["mailed_on"].count()
         if backlog.needs_spreading(len(due) * shards, earlier):
             overdue = due[self._due_before(due["customer_id"].tolist())]
             if backlog.needs_spreading(len(overdue) * shards, earlier):

@@ -137,7 +137,7 @@ def _send(workspace: Workspace, day: date, pending: pd.DataFrame) -> tuple[dict[
     ready = pending[pending["mailed_on"].isna() & (pending["send_on"] <= pd.Timestamp(day))]
     ready = ready.sort_values("mail_id", kind="stable")  # New mails have no id yet, and come last.
     with workspace.reading() as db:
-        room = (settings.mail.daily_limit or float("inf")) - planning.count_sent_on(db, day)
+        room = limit - planning.count_sent_on(db, day) if (limit := settings.mail.daily_limit) else float("inf")
         checked = stock.check(db, ready["mail"].tolist())
     sent: dict[int, UpcomingMail] = {}
     cancelled = []

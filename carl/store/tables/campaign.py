@@ -9,6 +9,7 @@ from carl.store.tables.base import Id, Instant, Serial, metadata
 
 _QUEUED = text("state = 'queued'")
 _SENDING = text("state = 'sending'")
+_REHEARSED = text("rehearsal")
 _OPEN = text("state IN ('queued', 'sending') AND NOT rehearsal")
 
 
@@ -48,6 +49,7 @@ mails = Table(
     Index("mails_open_uq", "address", unique=True, postgresql_where=_OPEN, sqlite_where=_OPEN),
     Index("mails_queued_ix", "tried_at", "mail_id", postgresql_where=_QUEUED, sqlite_where=_QUEUED),
     Index("mails_sending_ix", "tried_at", postgresql_where=_SENDING, sqlite_where=_SENDING),
+    Index("mails_rehearsal_ix", "mail_id", postgresql_where=_REHEARSED, sqlite_where=_REHEARSED),
     sqlite_autoincrement=True,
 )
 

@@ -1,4 +1,4 @@
-"""The count of the shop's sales is kept from one day to the next."""
+"""The count of the shop's sales is kept from one day to the next, and rehearsed mails are found by an index."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,3 +14,5 @@ def upgrade() -> None:
         sa.Column("payload", sa.LargeBinary, nullable=False),
     )
     op.execute("DELETE FROM cache WHERE name <> 'candidates'")
+    rehearsed = sa.text("rehearsal")
+    op.create_index("mails_rehearsal_ix", "mails", ["mail_id"], postgresql_where=rehearsed, sqlite_where=rehearsed)
