@@ -115,5 +115,5 @@ def _table(rows: Iterator[list[Any]], columns: Sequence[str]) -> None:
 
 def _cell(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.3f}"
+        return f"{value:.3f}".removesuffix("0" * (value > 1))  # A price of 11.900 would read as thousands.
     return "" if value is None else printable(str(value))

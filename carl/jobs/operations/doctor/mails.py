@@ -39,4 +39,4 @@ def check_prices(workspace: Workspace) -> Status:
 def check_rules(workspace: Workspace) -> Status:
     if said := list(rules.unmatched(workspace)):
         return Health.ADVICE, " ".join(said)
-    return Health.OK, "No rule is without a match."
+    return Health.OK, "Every rule matches something."
