@@ -147,6 +147,10 @@ def tidy(table: Table, columns: Sequence[Any], numbers: Array) -> pd.DataFrame:
     for name, cells in block.items():
         if (long := cells.str.len() > FIELD_CHARACTERS).any():
             raise table.fault(long.idxmax(), str(name), cells[long].iloc[0], f"is over {FIELD_CHARACTERS:,} characters")
-    repeated = (block == list(table.columns.values())).all(axis="columns")
-    block = block.mask(block == "")
-    return block[block.notna().any(axis="columns") & ~repeated]
+    repeated, empty = np.ones((2, len(block)), bool)
+    for name, header in table.columns.items():
+        repeated &= (block[name] == header).to_numpy()
+        if (blank := block[name] == "").any():
+            block[name] = block[name].mask(blank)
+        empty &= block[name].isna().to_numpy()
+    return block[~(empty | repeated)]

@@ -38,10 +38,16 @@ SELECT customer_id FROM customers WHERE customer_id IN :customer_ids;
 -- name: find-newest-order
 SELECT ordered_at FROM order_lines WHERE ordered_at < :before AND {is-purchase} ORDER BY ordered_at DESC LIMIT 1;
 
--- name: count-latest-lines
+-- name: line-counts
 -- types: lines=int, unmatched=int, example=text, guests=int, latest=datetime
 SELECT count(*) AS lines, count(*) - count(p.product_id) AS unmatched, count(*) - count(l.customer_id) AS guests,
        min(l.product_id) FILTER (WHERE p.product_id IS NULL) AS example, max(l.ordered_at) AS latest
+
+-- name: count-lines
+{line-counts} FROM order_lines l LEFT JOIN products p ON p.product_id = l.product_id;
+
+-- name: count-latest-lines
+{line-counts}
 FROM (SELECT product_id, customer_id, ordered_at FROM order_lines ORDER BY ordered_at DESC LIMIT :most) l
 LEFT JOIN products p ON p.product_id = l.product_id;
 

@@ -1,7 +1,6 @@
 """Say in plain words what Carl has of the shop's data, and what is missing."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -27,19 +26,13 @@ def summarise(workspace: Workspace, rows: int | None = None) -> list[str]:
     """Looks at about as many `rows` as an import had, so that a day's import stays cheap in a large shop."""
     most = MOST_ROWS if rows is None else min(max(2 * rows, LEAST_ROWS), MOST_ROWS)
     progress.step("Taking stock")
-
-    def read(query: Callable[[Connection, int], Any]) -> Any:
-        with workspace.reading() as db:
-            return query(db, most)
-
-    with ThreadPoolExecutor() as other, workspace.reading() as db:
-        lines, days = other.submit(read, inventory.latest_lines), other.submit(read, inventory.order_days)
-        thorough = most == MOST_ROWS or not inventory.has_lines(db, most)
+    with workspace.reading() as db:
+        lines = inventory.latest_lines(db, most)
         return [
-            *_products(workspace, thorough),
+            *_products(workspace, thorough=lines.lines < most or most == MOST_ROWS),
             _customers(inventory.customers(db, most), most),
-            *_orders(lines.result(), most),
-            *_reorders(workspace, days.result(), sampled=lines.result().lines == most),
+            *_orders(lines, most),
+            *_reorders(workspace, inventory.order_days(db, most), sampled=lines.lines == most),
             _events(db),
         ]
 

@@ -17,11 +17,9 @@ def customers(db: Connection, most: int) -> Row[Any]:
 
 
 def latest_lines(db: Connection, most: int) -> Row[Any]:
-    return rows(db, "imports.count-latest-lines", most=most).one()
-
-
-def has_lines(db: Connection, count: int) -> bool:
-    return db.scalar(select(shop.order_lines.c.ordered_at).offset(count - 1).limit(1)) is not None
+    """Where there are no more, they are read in any order, which is faster."""
+    more = db.scalar(select(shop.order_lines.c.ordered_at).offset(most).limit(1))
+    return rows(db, "imports.count-latest-lines" if more else "imports.count-lines", most=most).one()
 
 
 def order_days(db: Connection, most: int) -> pd.DataFrame:

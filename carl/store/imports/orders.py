@@ -33,7 +33,16 @@ from sqlalchemy import (
 from carl.store import derived
 from carl.store.database import is_postgres
 from carl.store.imports import sources
-from carl.store.imports.staging import RowCounts, add_index, indexed_afterwards, run, scratch, staged, update_statistics
+from carl.store.imports.staging import (
+    RowCounts,
+    add_index,
+    count,
+    indexed_afterwards,
+    run,
+    scratch,
+    staged,
+    update_statistics,
+)
 from carl.store.queries import rows
 from carl.store.tables.base import Instant
 from carl.store.tables.shop import customers, order_dates, order_lines, products
@@ -150,9 +159,11 @@ def _add(db: Connection, offered: Any, kept: Table, new: Table) -> int:
     )
     rank = func.row_number().over(partition_by=[*pair, returned], order_by=order)
 
+    not_kept = ~_among(offered, kept.c) if count(db, kept) else true()  # A look-up for each line, even if it is empty.
+
     def add(chosen: Any, place: Any) -> int:
         nth = case((returned, case((line.least_nth < 0, line.least_nth), else_=0) - place), else_=place - 1)
-        lines = select(*pair, *values, line.line_name, nth).where(chosen, ~_among(offered, kept.c)).order_by(*pair)
+        lines = select(*pair, *values, line.line_name, nth).where(chosen, not_kept).order_by(*pair)
         return run(db, order_lines.insert().from_select([*_PAIR, *_VALUES, "line_name", "nth"], lines))
 
     if is_postgres(db):
