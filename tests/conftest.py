@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -24,6 +25,8 @@ hypothesis.settings.load_profile("seeded")
 # A developer's own relay or database must never be reached from a test.
 for name in [name for name in os.environ if name.upper().startswith("CARL_")]:
     del os.environ[name]
+
+gc.set_threshold(50_000)  # As in the command.
 
 # A run in the background ignores SIGINT, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
