@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Table, or_, select
 from carl.core.addresses import address_key, digest
 from carl.store import derived
 from carl.store.database import insert, is_postgres
+from carl.store.imports.staging import LOCK
 from carl.store.queries import rows
 from carl.store.tables import metadata
 from carl.store.tables.campaign import mails
@@ -17,7 +18,7 @@ from carl.store.tables.feedback import clicks, notices
 from carl.store.tables.shop import events, order_lines, refreshes
 from carl.store.tables.suppression import forgotten
 
-LOCKS = ("import", "plan")  # Erasing needs them, or an import or a plan under way could put the person back.
+LOCKS = (LOCK, "plan")  # Erasing needs them, or an import or a plan under way could put the person back.
 _SECRET = ("click_token", "unsubscribe_token")
 
 
