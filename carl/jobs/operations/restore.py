@@ -7,7 +7,7 @@ from carl.core.addresses import digest
 from carl.core.consent import Suppression
 from carl.core.errors import CarlError
 from carl.jobs.workspace import Workspace
-from carl.store import lineage, people, queue, recipients, suppressions
+from carl.store import lineage, queue, suppressions
 from carl.store.journal import Journal
 from carl.store.lineage import Role
 
@@ -25,7 +25,9 @@ def keep_outside(workspace: Workspace, addresses: Collection[str], cause: Suppre
 
 def confirm_restore(workspace: Workspace, last_sent: date | None = None) -> int:
     """Count as mailed whoever fell due between the backup and `last_sent`, and send again. Gives their number."""
-    from carl.jobs.campaign.recount import count_as_mailed  # It loads pandas, which the links do without.
+    # These load pandas, which the links do without.
+    from carl.jobs.campaign.recount import count_as_mailed
+    from carl.store import people, recipients
 
     today = workspace.today()
     if (until := last_sent or today) > today:
