@@ -2,7 +2,6 @@
 
 import signal
 import sys
-import threading
 import time
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -20,7 +19,7 @@ from carl.demo.shop import CUSTOMERS, make_shop
 from carl.jobs.operations import accounts
 from carl.jobs.workspace import Workspace, init, open_workspace
 from carl.settings import SETTINGS_FILE
-from carl.web.server import serve
+from carl.web.server import serving
 from tests.support import postgres
 from tests.support.airflow import DAGS, USER, Airflow, stop
 from tests.support.services import free_port, listening
@@ -30,7 +29,7 @@ DROP, INBOX = "drop", "inbox"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def open_shop(workspace: Workspace, port: int) -> None:
+def open_shop(stack: ExitStack, workspace: Workspace, port: int) -> None:
     """Leave the shop's exports for carl_sync to find, and serve its pictures and its mails' links."""
     url = f"http://{LOOPBACK}:{port}"
     shop = make_shop(workspace.today(), CUSTOMERS, 1, url, f"{url}/{site.PICTURES}")
@@ -38,8 +37,7 @@ def open_shop(workspace: Workspace, port: int) -> None:
     for kind, table in shop.items():
         table.to_csv(workspace.home / DROP / f"{kind}.csv", index=False)
     draw_pictures(shop["products"], workspace.home / site.PICTURES)
-    app = site.create_site(workspace, shop["products"])
-    threading.Thread(target=serve, args=(app, LOOPBACK, port), daemon=True).start()
+    stack.enter_context(serving(site.create_site(workspace, shop["products"]), LOOPBACK, port))
 
 
 def open_console(stack: ExitStack, workspace: Workspace, airflow: Airflow) -> str:
@@ -75,7 +73,7 @@ def run(stack: ExitStack) -> None:
         f'database_url = "{database_url}"\n{settings}\n[sync]\nfolder = "{DROP}"\n', encoding="utf-8"
     )
     workspace = stack.enter_context(open_workspace(init(FOLDER)))
-    open_shop(workspace, port)
+    open_shop(stack, workspace, port)
     # The next scheduled campaign is 16 hours off, and the last is too late to run. So the first is the user's.
     hour = (datetime.now(UTC).hour - 8) % 24
     variables = {"CARL_HOME": FOLDER, "CARL_MAIL__URL": inbox.url, "CARL_MAIL__RATE": 0, "CARL_CAMPAIGN_HOUR": hour}

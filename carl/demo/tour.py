@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Thread
 
 import pandas as pd
 
@@ -22,7 +21,7 @@ from carl.demo.shop import make_shop
 from carl.jobs.operations import accounts, snapshots
 from carl.jobs.workspace import Workspace, init, open_workspace
 from carl.settings import SETTINGS_FILE
-from carl.web.server import serve
+from carl.web.server import serve, serving
 
 
 @dataclass(frozen=True)
@@ -60,9 +59,10 @@ def run_demo(home: Path, port: int, customers: int, weeks: int, seed: int) -> To
 @without_carl_variables()
 def serve_demo(tour: Tour, announce: Callable[[str], None]) -> None:
     """Serve the console, and the mails' links beside it. `announce` is given a link that logs in."""
-    with _with_a_relay(tour.home, tour.weeks) as (workspace, _):
-        public = site.create_site(workspace, tour.products)
-        Thread(target=serve, args=(public, LOOPBACK, tour.port), daemon=True).start()
+    with (
+        _with_a_relay(tour.home, tour.weeks) as (workspace, _),
+        serving(site.create_site(workspace, tour.products), LOOPBACK, tour.port),
+    ):
         with socket.create_server((LOOPBACK, 0)) as probe:
             port = probe.getsockname()[1]
         accounts.add(workspace, marketing.ACCOUNT, secrets.token_urlsafe())

@@ -1,17 +1,14 @@
 """Serve the console on loopback, and use it as a browser would."""
 
 import re
-import socket
-import threading
 from contextlib import contextmanager
 
 import httpx
-import uvicorn
 from anyio import to_thread
 
 from carl.console.app import create_console
 from carl.jobs.operations import accounts
-from tests.support.services import wait_until
+from carl.web import server
 
 PASSWORD = "three plain words"
 
@@ -19,17 +16,8 @@ PASSWORD = "three plain words"
 @contextmanager
 def serving(workspace, runner=to_thread.run_sync):
     """Its URL. Background jobs run in threads, which saves starting Python anew."""
-    app = create_console(workspace, runner)
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            wait_until(lambda: server.started)
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        finally:
-            server.should_exit = True
-            thread.join()
+    with server.serving(create_console(workspace, runner), "127.0.0.1", 0) as port:
+        yield f"http://127.0.0.1:{port}"
 
 
 class Client(httpx.Client):
