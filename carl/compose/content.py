@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from carl.compose.brand import brand
 from carl.compose.language import Language, Languages, check_placeholders
-from carl.compose.links import PREVIEW_TOKEN, picture_url, tagged, web_url
+from carl.compose.links import PREVIEW_TOKEN, is_modern_image, picture_url, tagged, web_url
 from carl.compose.prices import doubt, price_on
 from carl.compose.text import one_line
 from carl.core.errors import CarlError
@@ -32,6 +32,7 @@ class Card:
     label: str  # A shorter title, for the subject and for a picture that is not shown.
     url: str
     image_url: str
+    modern_image: bool  # WebP or AVIF, for which classic Outlook draws an empty frame.
     description: str
     price: str
     old_price: str  # During a sale.
@@ -117,7 +118,8 @@ class Content:
             title=title,
             label=label,
             url=web_url(product.url) or "",
-            image_url=picture_url(product.image_url) or "",
+            image_url=(image_url := picture_url(product.image_url) or ""),
+            modern_image=is_modern_image(image_url),
             description=one_line(product.description, 220),
             price=now,
             old_price=before,

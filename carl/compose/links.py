@@ -36,8 +36,8 @@ def picture_url(url: str | None) -> str | None:
     return url if url and len(url) <= _LONGEST_PICTURE_URL and not _has_suffix(url, ".svg", ".svgz") else None
 
 
-def outlook_shows(url: str) -> bool:
-    return not _has_suffix(url, ".webp", ".avif")
+def is_modern_image(url: str) -> bool:
+    return _has_suffix(url, ".webp", ".avif")
 
 
 def _has_suffix(url: str, *suffixes: str) -> bool:

@@ -10,7 +10,6 @@ from typing import Any
 from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader
 from jinja2.ext import Extension
 
-from carl.compose.links import outlook_shows
 from carl.core.bundled import bundled
 from carl.core.errors import CarlError
 from carl.core.templating import environment
@@ -24,7 +23,6 @@ class Templates:
         self._jinja = environment(home)
         self._compiling = Lock()  # Or each of a sender's threads compiles the same template at once.
         self._jinja.add_extension(_Unindented)
-        self._jinja.tests |= {"shown_by_outlook": outlook_shows}
         own = PrefixLoader({"carl": FileSystemLoader(bundled("templates"))})
         self._jinja.loader = ChoiceLoader([*filter(None, [self._jinja.loader]), own])
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from carl.core.sections import Section
 
@@ -16,8 +16,7 @@ class Arm(StrEnum):
     HOLDOUT = "holdout"
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
+class Item(NamedTuple):
     """A place in a mail. Its slot names it in links, and stays the same when other items drop out."""
 
     slot: int
@@ -30,12 +29,7 @@ class Item:
         return cls(stored["slot"], Section(stored["section"]), stored["product_id"], stored["because_of"])
 
     def stored(self) -> dict[str, Any]:
-        return {
-            "slot": self.slot,
-            "section": self.section,
-            "product_id": self.product_id,
-            "because_of": self.because_of,
-        }
+        return self._asdict()
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ from datetime import date, datetime
 from functools import cache
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Connection, CursorResult, Date, DateTime, Double, Text, text
+from sqlalchemy import BigInteger, Boolean, Connection, CursorResult, Date, DateTime, Double, Text, column, text
 from sqlalchemy.sql.selectable import TextualSelect
 from sqlalchemy.types import TypeEngine
 
@@ -24,10 +24,11 @@ from carl.store.tables.base import Instant
 
 _TYPES = {"bool": Boolean, "date": Date, "datetime": DateTime, "float": Double, "instant": Instant}
 _TYPES |= {"int": BigInteger, "text": Text}
-_COLUMNS = {column.name: column.type for table in metadata.sorted_tables for column in table.columns}
+_COLUMNS = {one.name: one.type for table in metadata.sorted_tables for one in table.columns}
 _LIST = re.compile(r"\bIN :(\w+)")
 # One parameter for the whole list: SQLite limits their number, and Postgres plans a long IN slowly.
 _IN_LIST = {"postgresql": r"= ANY(CAST(:\1 AS text[]))", "sqlite": r"IN (SELECT value FROM json_each(:\1))"}
+_result_columns: dict[tuple[str, str], tuple[str, ...]] = {}  # By query and dialect, from the first result.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +38,16 @@ class Query:
 
 
 def rows(db: Connection, name: str, /, **parameters: Any) -> CursorResult[*tuple[Any, ...]]:
-    return db.execute(*prepare(db, name, parameters))
+    result = db.execute(*prepare(db, name, parameters))
+    if (key := (name, db.dialect.name)) not in _result_columns and result.returns_rows:
+        _result_columns[key] = tuple(result.keys())
+    return result
 
 
 def prepare(db: Connection, name: str, parameters: Mapping[str, Any]) -> tuple[TextualSelect, dict[str, Any]]:
-    values = {key: _parameter(value, is_postgres(db)) for key, value in parameters.items()}
-    return _statement(QUERIES[name], db.dialect.name), values
+    postgres, dialect = is_postgres(db), db.dialect.name
+    values = {key: _parameter(value, postgres) for key, value in parameters.items()}
+    return _statement(QUERIES[name], dialect, _result_columns.get((name, dialect))), values
 
 
 def _parameter(value: Any, postgres: bool) -> Any:
@@ -58,8 +63,12 @@ def _parameter(value: Any, postgres: bool) -> Any:
 
 
 @cache
-def _statement(query: Query, dialect: str) -> TextualSelect:
-    return text(_LIST.sub(_IN_LIST[dialect], query.sql)).columns(**query.types)
+def _statement(query: Query, dialect: str, columns: tuple[str, ...] | None) -> TextualSelect:
+    """By position once the columns are known, because SQLAlchemy would match their names anew for every result."""
+    sql = text(_LIST.sub(_IN_LIST[dialect], query.sql))
+    if columns is None:
+        return sql.columns(**query.types)
+    return sql.columns(*(column(one, query.types.get(one)) for one in columns))
 
 
 def _read_all() -> dict[str, Query]:
@@ -83,7 +92,7 @@ def _read_all() -> dict[str, Query]:
 
         sql = re.sub(r"\{([\w.-]+)\}", include, re.sub(r"--.*", "", sources[name])).strip().removesuffix(";")
         stored = {word: _COLUMNS[word] for word in re.findall(r"\w+", sql) if word in _COLUMNS}
-        return Query(sql, stored | types | {column: _TYPES[kind]() for column, kind in declared})
+        return Query(sql, stored | types | {key: _TYPES[kind]() for key, kind in declared})
 
     return {name: read(name) for name in sources}
 
