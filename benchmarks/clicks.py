@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from benchmarks.harness import DATABASES, Bench, Row
+from benchmarks.harness import DATABASES, RUNS, Bench, Row
 from carl.jobs.workspace import Workspace, open_workspace
 from carl.store.tables.feedback import clicks
 from carl.web.app import create_app
@@ -23,7 +23,6 @@ from tests.support.shop import add_products, environment
 
 CONNECTIONS = 64
 PRODUCTS = 2000
-RUNS = 3
 _SCRIPT = """
 local paths, at = {}, 0
 function init(args) for path in io.lines(args[1]) do paths[#paths + 1] = wrk.format(nil, path) end end

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import Bench, Row, timed
+from benchmarks.harness import RUNS, Bench, Row, timed
 from benchmarks.sending import sink
 from benchmarks.versions import CHECKOUT, RELEASE, Version, release
 from carl.demo.home import without_carl_variables
@@ -27,7 +27,7 @@ def _compare(folder: Path, files: Path, days_ago: int) -> Iterator[Row]:
     first_runs: dict[Path, list[float]] = {CHECKOUT: [], release(folder): []}
     rankers: dict[Path, list[float]] = {code: [] for code in first_runs}
     with sink() as relay:
-        for code in [*first_runs] * 3:  # In turns, so that a slow spell of the machine hits both.
+        for code in [*first_runs] * RUNS:  # In turns, so that a slow spell of the machine hits both.
             version = Version.with_shop(code, folder, relay, files, days_ago)
             first_runs[code].append(timed(partial(version.first_run, days_ago))[1])
             # The other models are not due, so this trains the ranker alone.

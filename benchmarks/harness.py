@@ -15,6 +15,7 @@ from tests.support import postgres
 
 T = TypeVar("T")
 DATABASES = ("SQLite", "Postgres")
+RUNS = 3
 
 
 @dataclass(frozen=True)
@@ -63,5 +64,5 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
 
 def median_time(work: Callable[[], T]) -> tuple[T, float]:
     """The last answer, and the median seconds of three runs."""
-    answers, seconds = zip(*(timed(work) for _ in range(3)), strict=True)
+    answers, seconds = zip(*(timed(work) for _ in range(RUNS)), strict=True)
     return answers[-1], statistics.median(seconds)

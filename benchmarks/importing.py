@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import select
 
 from benchmarks import pandas_orders
-from benchmarks.harness import Bench, Row, timed
+from benchmarks.harness import RUNS, Bench, Row, timed
 from carl.demo.home import without_carl_variables
 from carl.jobs.ingest.importing import import_file
 from carl.jobs.workspace import Workspace
@@ -67,7 +67,7 @@ def _compare(bench: Bench, database: str, ours: Load, baselines: dict[str, tuple
 def _load(bench: Bench, database: str, load: Load) -> tuple[int, float]:
     """A checksum of what a new database holds afterwards, and the median seconds of three loads."""
     seconds = []
-    for _ in range(3):
+    for _ in range(RUNS):
         with bench.workspace(database) as workspace:
             seconds.append(timed(lambda: load(workspace))[1])
             with workspace.reading() as db:

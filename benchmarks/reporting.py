@@ -8,7 +8,7 @@ from datetime import timedelta
 from sqlalchemy import text
 
 from benchmarks.growth import cost
-from benchmarks.harness import Bench
+from benchmarks.harness import RUNS, Bench
 from benchmarks.shop import load_shop
 from carl.jobs.workspace import Workspace, init, open_workspace
 from carl.store.database import is_postgres
@@ -63,7 +63,7 @@ def measure(bench: Bench) -> Iterator[str]:
         for name, workspace in (("SQLite", sqlite), ("Postgres", postgres)):
             load_shop(workspace, bench.shop(customers))
             mails = add_a_year_of_mails(workspace)
-            runs = [cost([*CARL, "report"], environment(workspace)) for _ in range(3)]
+            runs = [cost([*CARL, "report"], environment(workspace)) for _ in range(RUNS)]
             seconds, megabytes = map(statistics.median, zip(*runs, strict=True))
             missed = ", MISSED" * (seconds > MOST_SECONDS or megabytes > MOST_MEGABYTES)
             yield (

@@ -14,7 +14,7 @@ from functools import partial
 from urllib.parse import urlsplit
 
 from benchmarks import slow_relay
-from benchmarks.harness import DATABASES, Bench, Row, median_time, timed
+from benchmarks.harness import DATABASES, RUNS, Bench, Row, timed
 from carl.compose.content import Content
 from carl.compose.templates import Templates
 from carl.jobs.campaign.send import send
@@ -31,16 +31,18 @@ SLOW_CONNECTIONS = 16
 def measure(bench: Bench) -> Iterator[Row]:
     count = int(5_000 * bench.scale)
     for database in DATABASES:
-        with sink() as url:
-            with _queue(bench, database, count // 2, url) as workspace:
-                _, baseline = median_time(plain_sender(workspace, url))
-            seconds = _send(bench, database, count, url)
+        with sink() as url, _queue(bench, database, count // 2, url) as workspace:
+            plain = plain_sender(workspace, url)
+            # In turns, so that a slow spell of the machine falls on both.
+            runs = [(timed(plain)[1], _send(bench, database, count, url)) for _ in range(RUNS)]
+        baseline, seconds = map(statistics.median, zip(*runs, strict=True))
         work = f"Compose, send and record {count:,} mails, {database}"
         yield Row(work, "Jinja, EmailMessage and smtplib on as many connections", seconds, 2 * baseline, 2)
 
     port = free_port()
     with running([sys.executable, "-m", slow_relay.__name__, str(port)], port):
-        seconds = _send(bench, "Postgres", count, f"smtp://127.0.0.1:{port}", connections=SLOW_CONNECTIONS)
+        slowly = partial(_send, bench, "Postgres", count, f"smtp://127.0.0.1:{port}", connections=SLOW_CONNECTIONS)
+        seconds = statistics.median(slowly() for _ in range(RUNS))
     ceiling = count * slow_relay.DELAY / SLOW_CONNECTIONS
     yield Row("The same, to a 50 ms relay", "320 mails a second", seconds, ceiling, 0.9)
 
@@ -75,14 +77,11 @@ def plain_sender(workspace: Workspace, url: str) -> Callable[[], object]:
 
 
 def _send(bench: Bench, database: str, count: int, url: str, **mail: int) -> float:
-    """The median seconds of three runs, each through a new queue."""
-    runs = []
-    for _ in range(3):
-        with _queue(bench, database, count, url, **mail) as workspace:
-            counts, seconds = timed(partial(send, workspace))
-        assert counts["sent"] == count
-        runs.append(seconds)
-    return statistics.median(runs)
+    """The seconds that a new queue takes."""
+    with _queue(bench, database, count, url, **mail) as workspace:
+        counts, seconds = timed(partial(send, workspace))
+    assert counts["sent"] == count
+    return seconds
 
 
 @contextmanager

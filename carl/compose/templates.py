@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from threading import Lock
 from traceback import extract_tb
 from typing import Any
 
@@ -21,16 +20,13 @@ class Templates:
     def __init__(self, home: Path) -> None:
         self._folder = home / "templates"
         self._jinja = environment(home)
-        self._compiling = Lock()  # Or each of a sender's threads compiles the same template at once.
         self._jinja.add_extension(_Unindented)
         own = PrefixLoader({"carl": FileSystemLoader(bundled("templates"))})
         self._jinja.loader = ChoiceLoader([*filter(None, [self._jinja.loader]), own])
 
     def render(self, name: str, values: Mapping[str, Any]) -> str:
         try:
-            with self._compiling:
-                template = self._jinja.get_template(name)
-            return template.render(values)
+            return self._jinja.get_template(name).render(values)
         except CarlError:
             raise
         except Exception as error:  # A template is code, and can raise anything.

@@ -1,7 +1,8 @@
-"""Several connections at once, each with one mail at a time."""
+"""Several connections at once, each with one mail at a time, and a thread that composes for them."""
 
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
@@ -31,16 +32,21 @@ class Pool(Generic[T]):
     def __init__(self, connect: Callable[[], Transport], size: int) -> None:
         self.size, self.busy = size, 0
         self._quick = False  # Whether the latest mail took about as little time as recording it does.
-        self._work: SimpleQueue[tuple[T, Callable[[], Envelope]] | None] = SimpleQueue()
+        self._work: SimpleQueue[tuple[T, Future[Envelope]] | None] = SimpleQueue()
         self._done: SimpleQueue[tuple[T, Outcome]] = SimpleQueue()
+        self._composer = ThreadPoolExecutor(1, "composer")
         # Daemons, so that a relay that hangs cannot keep an interrupted sender alive.
         self._threads = [Thread(target=self._serve, args=[connect()], daemon=True) for _ in range(self.size)]
         for thread in self._threads:
             thread.start()
 
-    def start(self, mail: T, compose: Callable[[], Envelope]) -> None:
+    def draft(self, compose: Callable[[], Envelope]) -> Future[Envelope]:
+        """Compose a mail while the caller waits for the database. The relay hears of it only after `start`."""
+        return self._composer.submit(_compose, compose)
+
+    def start(self, mail: T, draft: Future[Envelope]) -> None:
         self.busy += 1
-        self._work.put((mail, compose))
+        self._work.put((mail, draft))
 
     def finished(self, wait_seconds: float | None) -> list[tuple[T, Outcome]]:
         """Wait that long for one mail, and, if the relay is quick, a moment for more to record with it."""
@@ -55,6 +61,7 @@ class Pool(Generic[T]):
         return done
 
     def close(self) -> None:
+        self._composer.shutdown(wait=False)
         for _ in self._threads:
             self._work.put(None)
         for thread in self._threads:
@@ -62,19 +69,25 @@ class Pool(Generic[T]):
 
     def _serve(self, transport: Transport) -> None:
         with closing(transport):
-            for mail, compose in iter(self._work.get, None):
+            for mail, draft in iter(self._work.get, None):
                 started = time.monotonic()
-                outcome = _attempt(transport, compose)
+                outcome = _attempt(transport, draft)
                 self._quick = time.monotonic() - started < _QUICK_SECONDS
                 self._done.put((mail, outcome))
                 if outcome.result == Result.NO_CONNECTION:
                     return
 
 
-def _attempt(transport: Transport, compose: Callable[[], Envelope]) -> Outcome:
+def _compose(compose: Callable[[], Envelope]) -> Envelope:
+    envelope = compose()
+    time.sleep(0)  # Gives up the GIL, so that the sender's next statement need not wait for the other drafts.
+    return envelope
+
+
+def _attempt(transport: Transport, draft: Future[Envelope]) -> Outcome:
     """Always an outcome: the sender waits for one."""
     try:
-        envelope = compose()
+        envelope = draft.result()
     except Exception as error:
         return Outcome(Result.BLOCKED, str(error) if isinstance(error, CarlError) else f"composing failed: {error!r}")
     try:

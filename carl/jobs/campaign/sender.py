@@ -8,6 +8,7 @@ mails that have finished, and checks and claims the next ones.
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
@@ -18,7 +19,7 @@ from sqlalchemy import Connection
 from carl.compose.message import Composer
 from carl.core import progress
 from carl.core.consent import Suppression
-from carl.core.delivery import Pace, QueuedMail, Shared, State
+from carl.core.delivery import Envelope, Pace, QueuedMail, Shared, State
 from carl.core.errors import CarlError
 from carl.deliver import pace as pacing
 from carl.deliver.breaker import Attempt, CircuitBreaker
@@ -43,6 +44,7 @@ _COUNTS = {Result.SENT: "sent", Result.UNKNOWN: "unknown", Result.DEFERRED: "def
 @dataclass
 class _Batch:
     claimed: list[QueuedMail] = field(default_factory=list)
+    drafts: list[Future[Envelope]] = field(default_factory=list)  # Of the claimed mails.
     cancelled: int = 0
     wait: float | None = None  # Seconds until another round is worthwhile; None if only a finished mail makes it so.
 
@@ -94,9 +96,8 @@ class Sender:
         self._allowance -= len(batch.claimed)
         if batch.claimed:  # After the commit and before the relay, so that a mark is never ahead of the database.
             self._marks.write(self._shared.sequence)
-        for waiting in batch.claimed:
-            compose = partial(self._composer.compose, waiting.mail, self._stock.products, self._workspace.now())
-            self._pool.start(waiting, compose)
+        for waiting, draft in zip(batch.claimed, batch.drafts, strict=True):
+            self._pool.start(waiting, draft)
         return batch.wait
 
     def _collect(self, wait: float | None) -> None:
@@ -128,14 +129,16 @@ class Sender:
             # A sequence that has fallen means that a backup was restored under this run.
             self._halted |= stored.halted or stored.sequence < self._shared.sequence
             day, clock = self._workspace.today(), time.time()
-            pace = self._record(self._on_day(stored.pace, day), day, clock)
+            sent = [attempt for attempt in self._finished if attempt[1].result == Result.SENT]
+            pace = self._record_setbacks(self._on_day(stored.pace, day), day, clock)
             going = not (self._halted or self.breaker.stop)
             batch = self._claim(pace, day, clock, stored.catalogue_version) if going else _Batch()
+            self._settle(sent, day)  # They bear on no claim, and so the new mails are composed meanwhile.
             shared = replace(
                 stored,
                 pace=pacing.after(pace, self._settings, clock, len(batch.claimed)),
                 sequence=stored.sequence + len(batch.claimed),
-                accepted=stored.accepted + sum(outcome.result == Result.SENT for _, outcome in self._finished),
+                accepted=stored.accepted + len(sent),
             )
             queue.share(self._db, stored, shared)
         return batch, shared
@@ -144,11 +147,14 @@ class Sender:
         """Counted anew from the mails whenever the day changes, so that no wrong clock spoils the count."""
         return pace if pace.counted_on == day else Pace(pace.ready_at, day, queue.count_mailed(self._db, day))
 
-    def _record(self, pace: Pace, day: date, clock: float) -> Pace:
-        now = self._workspace.now()
-        ended = [(mail, _STATES.get(end.result, State.QUEUED), end.reason) for mail, end in self._finished]
-        queue.settle(self._db, ended, now, day)
-        for waiting, outcome in self._finished:
+    def _settle(self, attempts: list[Attempt], day: date) -> None:
+        ended = [(mail, _STATES.get(end.result, State.QUEUED), end.reason) for mail, end in attempts]
+        queue.settle(self._db, ended, self._workspace.now(), day)
+
+    def _record_setbacks(self, pace: Pace, day: date, clock: float) -> Pace:
+        now, setbacks = self._workspace.now(), [one for one in self._finished if one[1].result != Result.SENT]
+        self._settle(setbacks, day)
+        for waiting, outcome in setbacks:
             if outcome.result not in _STATES:
                 pace = replace(pace, counted=max(pace.counted - 1, 0))
             if outcome.result == Result.THROTTLED:
@@ -171,6 +177,7 @@ class Sender:
         if not (found and most):
             return _Batch(wait=pacing.wait(pace, self._settings, clock) if found else None)
         batch, settings, self._position = _Batch(), self._workspace.settings, found[-1].mail_id
+        now = self._workspace.now()
         for planned, waiting in zip(found, self._stock.check(self._db, found, version), strict=True):
             if reason := cancel_reason(waiting, day, day + timedelta(days=1), settings):
                 queue.cancel(self._db, waiting, phrase(reason, settings.timing))
@@ -179,8 +186,10 @@ class Sender:
             if waiting.mail.items != planned.mail.items:
                 queue.note_items(self._db, waiting)
             batch.claimed.append(waiting)
+            compose = partial(self._composer.compose, waiting.mail, self._stock.products, now)
+            batch.drafts.append(self._pool.draft(compose))
         # Never before the start, or a clock that is set back would have this run try a deferred mail again.
-        queue.claim(self._db, batch.claimed, max(self._workspace.now(), self._started), day)
+        queue.claim(self._db, batch.claimed, max(now, self._started), day)
         batch.wait = 0 if len(batch.claimed) < room else None
         return batch
 
