@@ -4,7 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 Purchases: TypeAlias = pd.DataFrame
 """customer_id, product_id, day, quantity, returned_on, kept: order lines with a positive quantity that are not
@@ -38,4 +41,5 @@ class Catalogue:
 
 def among(ids: "pd.Series[str]", others: Collection[str]) -> "pd.Series[bool]":
     """As `isin`, which on text columns takes a slow step for each of `others`."""
-    return ids.astype(object).isin(others)
+    values, wanted = (pa.array(pd.Index(one, dtype="str")) for one in (ids, others))
+    return pd.Series(np.asarray(pc.is_in(values, wanted)), ids.index, name=ids.name)

@@ -140,7 +140,7 @@ def _add_matches(total: Array, left: dict[float, Array], right: dict[float, Arra
         count, same = np.zeros(total.shape, np.min_scalar_type(len(codes))), np.empty(total.shape, bool)
         for ours, theirs in zip(codes, right[weight], strict=True):
             count += np.equal(ours, theirs, out=same).view(np.uint8)
-        total += np.multiply(count, total.dtype.type(weight), out=spare)
+        total += count if weight == 1 else np.multiply(count, total.dtype.type(weight), out=spare)
 
 
 def _largest(block: Array, n: int) -> tuple[Array, Array]:
@@ -151,6 +151,8 @@ def _largest(block: Array, n: int) -> tuple[Array, Array]:
     maxima = block[:, : width - width % bundles].reshape(height, -1, bundles).max(axis=1)
     floor = np.partition(maxima, -n, axis=1)[:, -n]
     cells = np.flatnonzero(block >= floor[:, None])
-    (rows, columns), values = np.divmod(cells, width), block.take(cells)
-    order = np.argsort(2 * rows - values, kind="stable")[places(rows) < n]  # G lies between 0 and 1.
-    return columns[order].reshape(height, n), values[order].reshape(height, n)
+    rows, columns = np.divmod(cells, width)
+    # Sorting one packed number is several times faster than an argsort. A positive float's bits sort as it does.
+    bits = block.take(cells).clip(min=0).view(np.int32)
+    columns = np.sort(((rows << 31) - bits) * width + columns)[places(rows) < n].reshape(height, n) % width
+    return columns, np.take_along_axis(block, columns, axis=1)

@@ -57,7 +57,7 @@ class Signals:
         freshness = tastes.fading(chose_ago[peers.customer_ids.get_indexer(choosers.customer_ids)], _TREND)
         words, choices = tastes.words(market), self._choices(choosers)
         in_products, in_words = tastes.taste(market, _TASTE), tastes.taste(market, _TASTE, words)
-        new_words = words[index.families].T.tocsr()
+        new_words = words[index.families].T.tocsr().astype(np.float32)
         self._tables: dict[str, Callable[[Baskets], Array]] = {
             "peers by product": tastes.Regression(in_products, choosers, choices, freshness),
             "peers by word": tastes.Regression(in_words, choosers, choices, freshness),

@@ -32,9 +32,10 @@ def by_family(market: Market, baskets: Baskets, weights: Array) -> Sparse:
 
 def taste(market: Market, half: int, meanings: Sparse = None) -> Taste:
     """Taste in products or, given each family's words, in words."""
+    meanings = None if meanings is None else meanings.astype(np.float32)
 
     def of(baskets: Baskets) -> Sparse:
-        bought = by_family(market, baskets, fading(baskets.days_ago, half))
+        bought = by_family(market, baskets, fading(baskets.days_ago, half)).astype(np.float32)
         return unit(bought if meanings is None else bought @ meanings)
 
     return of
@@ -57,7 +58,7 @@ class Regression:
 
     def __init__(self, taste: Taste, peers: Baskets, choices: Sparse, freshness: Array) -> None:
         self._taste, self._ids, self._choices = taste, peers.customer_ids, unit(choices).astype(np.float32)
-        vectors = taste(peers).astype(np.float32)
+        vectors = taste(peers)
         # Multiplying by a dense table is several times faster, unless it is nearly empty.
         self._peers = vectors.T.toarray("C") if vectors.nnz > _DENSE * np.prod(vectors.shape) else vectors.T.tocsr()
         kernel = self._cosines(vectors)
@@ -65,11 +66,14 @@ class Regression:
         self._inverse = _inverse(kernel)
 
     def __call__(self, baskets: Baskets) -> Array:
-        weights = self._cosines(self._taste(baskets).astype(np.float32)) @ self._inverse
-        # A customer who is a peer is taken out again: their own row would say that they want nothing more.
         as_peer = self._ids.get_indexer(baskets.customer_ids)
+        weights, others = np.empty((len(baskets), len(self._ids)), np.float32), np.flatnonzero(as_peer < 0)
+        weights[others] = self._cosines(self._taste(baskets.take(others))) @ self._inverse
+        # A peer is fitted from the other peers, since their own row would say that they want nothing more. Their row
+        # of the inverse gives that fit.
         rows, own = np.flatnonzero(as_peer >= 0), as_peer[as_peer >= 0]
-        weights[rows] -= self._inverse[own] * (weights[rows, own] / self._inverse[own, own])[:, None]
+        weights[rows] = self._inverse[own] / -self._inverse[own, own, None]
+        weights[rows, own] = 0
         return np.asarray(weights @ self._choices)
 
     def _cosines(self, vectors: Sparse) -> Array:
@@ -81,5 +85,7 @@ def _inverse(matrix: Array) -> Array:
     """Of a positive definite matrix, by Cholesky, which takes half the work. LAPACK fills only one triangle."""
     if not len(matrix):
         return matrix
-    upper, _ = linalg.lapack.spotri(linalg.cholesky(matrix))
-    return np.asarray(upper + np.triu(upper, 1).T)
+    upper, _ = linalg.lapack.spotri(linalg.cholesky(matrix.T, overwrite_a=True, check_finite=False), overwrite_c=True)
+    whole: Array = np.add(upper, upper.T, order="C")
+    np.fill_diagonal(whole, upper.diagonal())
+    return whole

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from typing import Any, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -26,8 +27,8 @@ UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+)")  # Thai, L
 
 def words(texts: pd.Series) -> Terms:
     """Words in lower case and without a plural s. Single letters, numbers and measures such as 250g are left out."""
-    folded = texts.astype("str").fillna("").str.normalize("NFKC").str.casefold()
-    split = pc.split_pattern_regex(pa.array(folded.tolist(), pa.large_string()), _SEPARATORS)
+    folded = [normalize("NFKC", text).casefold() for text in texts.astype("str").fillna("").tolist()]
+    split = pc.split_pattern_regex(pa.array(folded, pa.large_string()), _SEPARATORS)
     codes, tokens = pd.factorize(split.flatten().to_pandas())
     terms = pa.array(map(_terms, tokens.tolist()), pa.list_(pa.large_string())).take(codes)
     rows = pc.list_parent_indices(split).take(pc.list_parent_indices(terms))

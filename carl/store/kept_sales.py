@@ -28,7 +28,7 @@ def find(db: Connection, since: date, day: date) -> Kept | None:
 
 def keep(db: Connection, sales: Sales, since: date, day: date) -> None:
     """Each product's sales before `since` become one row."""
-    earlier = sales["day"] < pd.Timestamp(since)
+    sales, earlier = sales[["product_id", "day", "orders", "buyers"]], sales["day"] < pd.Timestamp(since)
     sums = sales[earlier].groupby("product_id", as_index=False).agg({"day": "min", "orders": "sum", "buyers": "sum"})
     pd.concat([sums.sort_values("day"), sales[~earlier]], ignore_index=True).to_feather(payload := BytesIO())
     db.execute(kept_sales.delete())

@@ -24,14 +24,13 @@ def counts(db: Connection, since: date, day: date) -> Sales:
     return _joined([earlier, *map(_by_day, _purchases(db, start, day))], ["orders", "buyers"])
 
 
-def sales(db: Connection, product_ids: pd.Index, since: date, day: date) -> Sales:
-    """These products' sales with turnover and first_buyers, which takes a pass over all orders."""
+def sales(db: Connection, since: date, day: date) -> Sales:
+    """As `counts`, with turnover and first_buyers, which takes a pass over all orders."""
     bought = _Bought()
     for lines in _purchases(db, date.min, since):
         bought.add(lines)
     daily = (_by_day(lines, first_buyers=bought.add(lines)) for lines in _purchases(db, since, day))
-    found = _joined([_earlier(db, since), *daily], ["orders", "buyers", "turnover", "first_buyers"])
-    return of_products(found, product_ids)
+    return _joined([_earlier(db, since), *daily], ["orders", "buyers", "turnover", "first_buyers"])
 
 
 def of_products(sold: Sales, product_ids: pd.Index) -> Sales:

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from carl.recommend import candidates, popular, ranker, ranking
+from carl.recommend import candidates, popular, ranker, ranking, tastes
 from carl.recommend.candidates import CandidateIndex
 from carl.recommend.gower import Gower
 from carl.settings.recommend import RecommendSettings
@@ -162,6 +162,20 @@ def test_the_ranker_lowers_a_product_that_is_like_one_above_it():
     assert ranker.varied(customer, np.array([0.9, 0.8, 0.5, 0.8]), titles, product) == pytest.approx(
         [0.9, 0.4, 0.5, 0.8]
     )
+
+
+def test_a_peer_is_scored_as_if_the_regression_had_never_seen_them():
+    shop = market({name: {} for name in "abcde"})
+    bought = {"ann": "abc", "bob": "abd", "cy": "bce", "dee": "ade"}
+
+    def scores(peers):
+        peers = baskets(shop, **{name: bought[name] for name in peers})
+        choices = tastes.by_family(shop, peers, np.ones(len(peers.product)))
+        return tastes.Regression(tastes.taste(shop, 400), peers, choices, np.ones(len(peers)))(baskets(shop, **bought))
+
+    unseen = scores(["bob", "cy", "dee"])[0]
+    assert unseen.max() > 0
+    np.testing.assert_allclose(scores(bought)[0], unseen, rtol=1e-4)
 
 
 def test_purchases_are_counted_back_to_a_day():

@@ -58,6 +58,6 @@ def load_history(workspace: Workspace, day: date) -> History:
         return History(
             catalogue,
             history.purchases(db, buyers, day),
-            sales.sales(db, catalogue.products.index, end - _SALES, day),
+            sales.of_products(sales.sales(db, end - _SALES, day), catalogue.products.index),
             behaviour.activity(db, browsers, end - _BROWSING, day),
         )

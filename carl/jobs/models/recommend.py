@@ -12,7 +12,7 @@ from carl.core.frames import Catalogue
 from carl.core.sections import PLACES
 from carl.jobs.campaign.audience import mailable
 from carl.jobs.models.catalogue import load_catalogue
-from carl.jobs.models.market import load_market
+from carl.jobs.models.market import load_market, load_market_with_turnover
 from carl.jobs.models.purchases import PurchaseReader, purchase_reader
 from carl.jobs.models.train import Trainer, current_model
 from carl.jobs.workspace import Workspace
@@ -146,15 +146,14 @@ def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
 
 
 def _saleability_data(workspace: Workspace, day: date) -> Market:
-    catalogue, since = load_catalogue(workspace, day), day - seasons.WINDOW - seasons.LOOKBACK
-    with workspace.reading() as db:
-        return Market(day, catalogue, sales.sales(db, catalogue.products.index, since, day))
+    return load_market_with_turnover(workspace, day, load_catalogue(workspace, day), seasons.WINDOW + seasons.LOOKBACK)
 
 
 def _ranker_data(workspace: Workspace, day: date) -> ranker.RankerData:
     with workspace.reading() as db:
         sample = stable_sample(sales.buyers(db, day - ranker.WINDOW - signals.LATELY, day), _TRAINING_CUSTOMERS)
-        purchases = history.purchases(db, sample, day)
+        # As categories, or each of the training periods would look up every line's ids again.
+        purchases = history.purchases(db, sample, day).astype({"customer_id": "category", "product_id": "category"})
     market = load_market(workspace, day, load_catalogue(workspace, day), ranker.WINDOW + seasons.LOOKBACK)
     return ranker.RankerData(market, purchases, _saleability_model(workspace, day))
 
