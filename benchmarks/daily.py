@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.harness import Bench, Row, median_time, timed
+from benchmarks.harness import Bench, Row, in_turns, timed
 from benchmarks.sending import sink
 from benchmarks.versions import CHECKOUT, RELEASE, Version, release
 
@@ -29,7 +29,9 @@ def measure(bench: Bench) -> Iterator[Row]:
 
         (small := Version.with_shop(CHECKOUT, bench.folder, relay, bench.shop(10_000), 0)).call(0, "run")
         for command in ("explain", "preview"):
-            times = (median_time(partial(version.call, 0, command, "C7"))[1] for version in (both[0], small))
+            times = (
+                seconds for _, seconds in in_turns(*(partial(one.call, 0, command, "C7") for one in (both[0], small)))
+            )
             yield Row(f"carl {command}", "10,000 customers", *times, 1 / 1.5)
 
 

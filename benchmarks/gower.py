@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks import shop
-from benchmarks.harness import Bench, Row, median_time
+from benchmarks.harness import Bench, Row, in_turns
 from carl.recommend.gower import TITLE_WEIGHT, Gower
 from carl.recommend.words import Titles, words
 
@@ -33,9 +33,10 @@ def measure(bench: Bench) -> Iterator[Row]:
     def by_carl() -> np.ndarray:
         return Gower(features, {}, Titles(words(titles), len(titles))).nearest(products, among, np.arange(new), N)[1]
 
-    ours, seconds = median_time(by_carl)
-    for baseline, matches in (("one-hot columns multiplied by BLAS", by_one_hot), ("SciPy's Hamming", by_hamming)):
-        theirs, their_seconds = median_time(partial(by_libraries, features, titles, products, among, matches))
+    baselines = {"one-hot columns multiplied by BLAS": by_one_hot, "SciPy's Hamming": by_hamming}
+    others = (partial(by_libraries, features, titles, products, among, matches) for matches in baselines.values())
+    (ours, seconds), *answers = in_turns(by_carl, *others)
+    for baseline, (theirs, their_seconds) in zip(baselines, answers, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
         yield Row(work, f"SciPy and scikit-learn, with {baseline}", seconds, their_seconds, target=3)
 

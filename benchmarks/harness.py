@@ -62,7 +62,7 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
     return work(), time.perf_counter() - started
 
 
-def median_time(work: Callable[[], T]) -> tuple[T, float]:
-    """The last answer, and the median seconds of three runs."""
-    answers, seconds = zip(*(timed(work) for _ in range(RUNS)), strict=True)
-    return answers[-1], statistics.median(seconds)
+def in_turns(*works: Callable[[], T]) -> list[tuple[T, float]]:
+    """Each work's last answer and median seconds. They take turns, so that a slow spell of the machine falls on all."""
+    rounds = [[timed(work) for work in works] for _ in range(RUNS)]
+    return [(runs[-1][0], statistics.median(seconds for _, seconds in runs)) for runs in zip(*rounds, strict=True)]

@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from benchmarks import pandas_reminders, pandas_replenish
-from benchmarks.harness import Bench, Row, median_time
+from benchmarks.harness import Bench, Row, in_turns
 from carl.core.frames import Catalogue
 from carl.core.sections import PLACES
 from carl.remind.browsing import MEMORY_DAYS, Browsing
@@ -71,6 +71,6 @@ def _blocks(rows: pd.DataFrame) -> list[pd.DataFrame]:
 
 
 def _row(work: str, carl, baseline) -> Row:
-    (found, seconds), (expected, baseline_seconds) = median_time(carl), median_time(baseline)
+    (found, seconds), (expected, baseline_seconds) = in_turns(carl, baseline)
     pd.testing.assert_frame_equal(found[expected.columns].reset_index(drop=True), expected, obj=work)
     return Row(work, BASELINE, seconds, baseline_seconds, target=2)

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from carl.learning.arrays import Array, places
+from carl.learning.arrays import Array
 from carl.learning.threads import THREADS, in_threads
 from carl.recommend.words import Titles
 
 TITLE = "title"
 TITLE_WEIGHT = 4.0  # It leads where a shop has a few other features, and not where it has a dozen.
 _CELLS_A_PAIR = 5  # A single pair costs about as much as this many cells of a table.
-_BLOCK = 500_000  # Pairs at a time. More leave the processor's cache; with fewer, threads mostly wait for each other.
-_WORTH_THREADS = 6 * _BLOCK
+_BLOCK = 1_000_000  # Pairs at a time. More leave the processor's cache; with fewer, threads mostly wait for each other.
+_WORTH_THREADS = 3 * _BLOCK
 
 
 @dataclass(frozen=True)
@@ -147,12 +147,20 @@ def _largest(block: Array, n: int) -> tuple[Array, Array]:
     """The columns and values of each row's n largest, without sorting the rows."""
     height, width = block.shape
     # The n-th largest of some bundles' maxima is a floor that few besides the n largest reach.
-    bundles = min(width, 8 * n)
-    maxima = block[:, : width - width % bundles].reshape(height, -1, bundles).max(axis=1)
+    maxima = _maxima(_maxima(block, 48 * n), 8 * n)  # In two steps, because NumPy is faster over long runs.
     floor = np.partition(maxima, -n, axis=1)[:, -n]
     cells = np.flatnonzero(block >= floor[:, None])
     rows, columns = np.divmod(cells, width)
     # Sorting one packed number is several times faster than an argsort. A positive float's bits sort as it does.
-    bits = block.take(cells).clip(min=0).view(np.int32)
-    columns = np.sort(((rows << 31) - bits) * width + columns)[places(rows) < n].reshape(height, n) % width
-    return columns, np.take_along_axis(block, columns, axis=1)
+    ranked = np.sort(((rows << 31) - block.take(cells).clip(min=0).view(np.int32)) * width + columns)
+    each = np.arange(height)[:, None]
+    columns = ranked.take(rows.searchsorted(each) + np.arange(n)) % width
+    return columns, block.take(each * width + columns)
+
+
+def _maxima(block: Array, bundles: int) -> Array:
+    """Each row's cells dealt out into so many bundles, and the largest of each. Those left over are ignored."""
+    height, width = block.shape
+    if width < 2 * bundles:
+        return block
+    return np.asarray(block[:, : width - width % bundles].reshape(height, -1, bundles).max(axis=1))

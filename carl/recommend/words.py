@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
@@ -19,7 +20,7 @@ Terms: TypeAlias = pd.DataFrame
 """row, term: the distinct terms of some texts, each with its text's number."""
 
 _COMMON = 0.02
-_TABLES_AT_ONCE = 4  # Each call to SciPy has a fixed cost.
+_TABLES_AT_ONCE = 12  # Each sparse product has a fixed cost, during which other threads wait.
 # Arrow's patterns know the combining marks that Hindi or Thai words hold. Python's \w would split words at them.
 _SEPARATORS = r"[^\pL\pM\pN]+"
 UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+)")  # Thai, Lao, Japanese and Chinese.
@@ -84,10 +85,13 @@ class Titles:
         our_common, our_rare = ours[:, common], ours[:, ~common]
         their_common, their_rare = theirs[common].toarray(), theirs[~common]
         for first in range(0, len(left), height * _TABLES_AT_ONCE):
-            rows = slice(first, first + height * _TABLES_AT_ONCE)
-            cosines, rare = our_common[rows] @ their_common, (our_rare[rows] @ their_rare).tocoo()
-            cosines[rare.row, rare.col] += rare.data
-            yield from np.split(cosines, range(height, len(cosines), height))
+            rare = our_rare[first : first + height * _TABLES_AT_ONCE] @ their_rare
+            rows = np.repeat(np.arange(rare.shape[0]) % height, np.diff(rare.indptr))
+            for start, end in pairwise([*range(0, rare.shape[0], height), rare.shape[0]]):
+                cosines = our_common[first + start : first + end] @ their_common
+                cells = slice(rare.indptr[start], rare.indptr[end])
+                cosines[rows[cells], rare.indices[cells]] += rare.data[cells]
+                yield cosines
 
 
 def _terms(token: str) -> list[str]:

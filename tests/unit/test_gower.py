@@ -64,8 +64,10 @@ def test_the_titles_cosine_is_one_more_feature_of_weight_4():
     assert Gower(CUPS, {"title": 0}, vectors).between(*pairs).tolist() == Gower(CUPS, {}).between(*pairs).tolist()
 
 
-def test_the_nearest_by_title_are_those_of_a_full_sort():
+@pytest.mark.parametrize("rows_at_a_time", [7, 500])
+def test_the_nearest_by_title_are_those_of_a_full_sort(monkeypatch, rows_at_a_time):
     rng, count = np.random.default_rng(0), 500
+    monkeypatch.setattr("carl.recommend.gower._BLOCK", (rows_at_a_time - 1) * count)
     titles = pd.Series([" ".join(f"w{word}" for word in rng.zipf(1.3, size=rng.integers(5))) for _ in range(count)])
     gower = Gower(pd.DataFrame({"x": rng.random(count)}), {}, Titles(words(titles), count))
     everything = np.arange(count)
