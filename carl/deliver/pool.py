@@ -49,16 +49,19 @@ class Pool(Generic[T]):
         self._work.put((mail, draft))
 
     def finished(self, wait_seconds: float | None) -> list[tuple[T, Outcome]]:
-        """Wait that long for one mail, and, if the relay is quick, a moment for more to record with it."""
-        done = []
+        """The next mail to finish, if one does within that time."""
         with suppress(Empty):
-            done.append(self._done.get(timeout=wait_seconds))
-            deadline = time.monotonic() + _GATHER_SECONDS * self._quick
+            return self._release([self._done.get(timeout=wait_seconds)])
+        return []
+
+    def finishing(self) -> list[tuple[T, Outcome]]:
+        """If the relay is quick, wait a moment for the other mails, so that they are all recorded together."""
+        done: list[tuple[T, Outcome]] = []
+        deadline = time.monotonic() + _GATHER_SECONDS * self._quick
+        with suppress(Empty):
             while len(done) < self.busy:
                 done.append(self._done.get(timeout=max(deadline - time.monotonic(), 0)))
-        self.busy -= len(done)
-        self.size -= sum(outcome.result == Result.NO_CONNECTION for _, outcome in done)
-        return done
+        return self._release(done)
 
     def close(self) -> None:
         self._composer.shutdown(wait=False)
@@ -66,6 +69,11 @@ class Pool(Generic[T]):
             self._work.put(None)
         for thread in self._threads:
             thread.join(0 if self.busy else _CLOSING_SECONDS)
+
+    def _release(self, done: list[tuple[T, Outcome]]) -> list[tuple[T, Outcome]]:
+        self.busy -= len(done)
+        self.size -= sum(outcome.result == Result.NO_CONNECTION for _, outcome in done)
+        return done
 
     def _serve(self, transport: Transport) -> None:
         with closing(transport):

@@ -70,7 +70,7 @@ class Sender:
         with closing(self._pool):
             try:
                 while (wait := self._step()) is not None or self._pool.busy:
-                    self._collect(wait and min(wait, _REVIEW_SECONDS))
+                    self._collect(self._pool.finished(wait and min(wait, _REVIEW_SECONDS)))
             finally:  # Also after Ctrl-C, SIGTERM and Airflow's time-out.
                 self._wind_down()
 
@@ -100,8 +100,8 @@ class Sender:
             self._pool.start(waiting, draft)
         return batch.wait
 
-    def _collect(self, wait: float | None) -> None:
-        for waiting, outcome in self._pool.finished(wait):
+    def _collect(self, attempts: list[Attempt]) -> None:
+        for waiting, outcome in attempts:
             self._finished.append((waiting, outcome))
             self.breaker.see(waiting, outcome)
             if outcome.result in _COUNTS:
@@ -116,7 +116,7 @@ class Sender:
         """Wait for the relay's replies to the mails already sent, so that an interruption leaves none in doubt."""
         self._halted, deadline = True, time.monotonic() + _LAST_REPLY_SECONDS
         while self._pool.busy and (left := deadline - time.monotonic()) > 0:
-            self._collect(left)
+            self._collect(self._pool.finished(left))
         self.breaker.finish(others_sent=self._shared.accepted > self._first.accepted)
         if self._finished or self.breaker.failed:
             self._round()
@@ -126,6 +126,7 @@ class Sender:
     def _round(self) -> tuple[_Batch, Shared]:
         with transaction(self._db):
             stored = queue.lock_queue(self._db)
+            self._collect(self._pool.finishing())  # Only now, so that the relay works while the lock is taken.
             # A sequence that has fallen means that a backup was restored under this run.
             self._halted |= stored.halted or stored.sequence < self._shared.sequence
             day, clock = self._workspace.today(), time.time()
