@@ -29,10 +29,8 @@ def measure(bench: Bench) -> Iterator[Row]:
 
         (small := Version.with_shop(CHECKOUT, bench.folder, relay, bench.shop(10_000), 0)).call(0, "run")
         for command in ("explain", "preview"):
-            times = (
-                seconds for _, seconds in in_turns(*(partial(one.call, 0, command, "C7") for one in (both[0], small)))
-            )
-            yield Row(f"carl {command}", "10,000 customers", *times, 1 / 1.5)
+            runs = in_turns(*(partial(version.call, 0, command, "C7") for version in (both[0], small)))
+            yield Row(f"carl {command}", "10,000 customers", *(seconds for _, seconds in runs), 1 / 1.5)
 
 
 def _day(version: Version, files: Path, days_ago: int) -> None:

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from carl.jobs.models.catalogue import load_catalogue
-from carl.jobs.models.market import keep_sales, load_market
+from carl.jobs.models.market import keep_sales, load_market, load_market_with_turnover
 from carl.jobs.operations.privacy import forget_customer
 from carl.recommend.seasons import LOOKBACK
 from carl.store import kept_sales
@@ -74,6 +74,15 @@ def test_only_the_days_since_a_change_are_counted_again(shop, change, counted_fr
         db.execute(models.kept_sales.delete())
     for day, found in zip([*days, days[2]], counted_on, strict=True):
         pd.testing.assert_frame_equal(found, figures(shop, day))
+
+
+def test_the_pass_for_saleability_keeps_the_same_count(shop):
+    day = KEPT_ON + timedelta(1)
+    expected = figures(shop, day)
+    load_market_with_turnover(shop, day, load_catalogue(shop, day), timedelta(500))
+    with shop.reading() as db:
+        assert kept_sales.find(db, day - LOOKBACK, day).before == day
+    pd.testing.assert_frame_equal(figures(shop, day), expected)
 
 
 def test_a_line_that_finds_its_product_is_counted_for_it(shop):

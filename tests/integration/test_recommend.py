@@ -10,7 +10,7 @@ from carl.jobs.models.market import load_market
 from carl.jobs.models.recommend import Recommender, recommend, refresh_assortment, trainers
 from carl.jobs.models.train import run_trainers
 from carl.recommend.gower import Gower
-from carl.store.sales import sales
+from carl.store.sales import of_products, sales
 from tests.conftest import new_workspace
 from tests.support.market import COLORS, DAY, ago, loyal_shop, stock
 from tests.support.shop import add_customers, add_orders, add_products, carl, configured
@@ -132,7 +132,7 @@ def test_returns_cancellations_and_unknown_codes_are_no_purchases_and_guests_cou
         (None, "large", ago(2), {"quantity": 3, "unit_price": None}),
     )
     with cups.reading() as db:
-        sold = sales(db, pd.Index(["gold", "large", "old", "silver"]), ago(50), DAY)
+        sold = of_products(sales(db, ago(50), DAY), pd.Index(["gold", "large", "old", "silver"]))
 
     assert sold.drop(columns="day").to_numpy().tolist() == [["old", 1, 0, 0, 0], ["large", 1, 0, 150, 0]]
     assert lists(cups)["product_id"].tolist() == ["gold", "silver", "large"]
@@ -144,7 +144,7 @@ def test_first_buyers_had_not_bought_the_product_before(cups, monkeypatch, lines
     monkeypatch.setattr("carl.store.sales._SLICE", lines_at_once)
     add_orders(cups, ("anna", "old", ago(5)), ("ben", "old", ago(5)), ("ben", "old", ago(2)), (None, "old", ago(2)))
     with cups.reading() as db:
-        sold = sales(db, pd.Index(["old"]), ago(50), DAY)
+        sold = of_products(sales(db, ago(50), DAY), pd.Index(["old"]))
     assert sold[["orders", "first_buyers"]].to_numpy().tolist() == [[1, 0], [2, 1], [2, 0]]
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import asynccontextmanager
-from dataclasses import asdict
 from datetime import date
 
 import httpx
@@ -25,7 +24,7 @@ def add_sent(workspace, *rows):
     day = date(2026, 5, 1)
     usual = {"cycle": "first", "rehearsal": False, "arm": "carl", "holdout_share": 0, "newsletter_share": 0}
     usual |= dict.fromkeys(["planned_on", "expected_on", "last_order_on", "mailed_on"], day)
-    usual |= {"state": "sent", "relay_reply": "250 Ok", "items": [asdict(item) for item in ITEMS]}
+    usual |= {"state": "sent", "relay_reply": "250 Ok", "items": [item.stored() for item in ITEMS]}
     with workspace.writing() as db:
         mails.add(db, [usual | {"address": f"{row['customer_id']}@example.com"} | row for row in rows])
     return stored(workspace, campaign.mails)[-len(rows) :]
