@@ -41,7 +41,8 @@ def _compare(bench: Bench, database: str) -> Row:
         links = _links(workspace, max(1000, round(50_000 * bench.scale)))
         with running([sys.executable, "-m", "benchmarks.clicks", str(port)], port, env=environment(workspace)):
             load(["/empty"], 1)
-            empty, redirects = ([load(paths, seconds) for _ in range(RUNS)] for paths in (["/empty"], links))
+            turns = [(load(["/empty"], seconds), load(links, seconds)) for _ in range(RUNS)]
+        empty, redirects = zip(*turns, strict=True)
         # The requests that were under way when wrk stopped are stored but not counted.
         assert 0 <= len(stored(workspace, clicks)) - sum(redirects) <= RUNS * CONNECTIONS, "clicks were lost"
     ours, theirs = (10_000 * seconds / statistics.median(answered) for answered in (redirects, empty))

@@ -41,5 +41,5 @@ class Catalogue:
 
 def among(ids: "pd.Series[str]", others: Collection[str]) -> "pd.Series[bool]":
     """As `isin`, which on text columns takes a slow step for each of `others`."""
-    values, wanted = pa.array(ids.astype("str")), pa.array(pd.Index(others, dtype="str"))
+    values, wanted = (pa.array(pd.Index(one, dtype="str")) for one in (ids, others))  # type: ignore[arg-type]
     return pd.Series(np.asarray(pc.is_in(values, wanted)), ids.index, name=ids.name)
