@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date, timedelta
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from carl.learning.arrays import Array
 from carl.learning.boosting import Trees
 from carl.learning.models import StoredModel, Trained
 from carl.learning.sampling import fold, stable_sample
+from carl.learning.threads import in_threads
 from carl.replenish.demand import PERIOD, Demand
 from carl.replenish.lines import Lines
 from carl.replenish.models import LearnedChance, StandIn, starting_log_odds
@@ -49,7 +51,7 @@ class ReplenishLearner:
             return None
         # Counted back from the last order, because an export may be old.
         end = data.day - timedelta(int(data.ago.min()) - 1)
-        rows = pd.concat([examples(data, start) for start in period_starts(end)], ignore_index=True)
+        rows = pd.concat(in_threads(partial(examples, data), period_starts(end)), ignore_index=True)
         trees = fit(rows)
         if trees is None:
             return None

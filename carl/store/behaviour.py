@@ -3,24 +3,31 @@
 from collections.abc import Sequence
 from datetime import date, timedelta
 
+import pandas as pd
 from sqlalchemy import Connection
 
-from carl.core.frames import Events
+from carl.core.frames import Events, OrderDays, among
 from carl.learning.sampling import stable_order, stable_sample
 from carl.store.frames import frame
-from carl.store.history import blocks, midnight, ordering_customers
+from carl.store.history import blocks, midnight, order_days, ordering_customers
 from carl.store.queries import rows
 
 
-def sample_buyers(db: Connection, day: date, size: int, *, returned: bool = False) -> list[str]:
-    """A stable sample of those who have bought, or with `returned` of those who have on more than one day."""
-    found: list[str] = []
+def sample_buyers(db: Connection, day: date, size: int) -> list[str]:
+    return sorted(sample_order_days(db, day, size)["customer_id"].unique())
+
+
+def sample_order_days(db: Connection, day: date, size: int, *, least: int = 1) -> OrderDays:
+    """The order days of a stable sample of the customers who have at least so many."""
+    found, buyers = [], list[str]()
     for block in blocks(stable_order(ordering_customers(db, day)), size + size // 4):
-        buyers = frame(db, "behaviour.list-buyers", customer_ids=block, before=midnight(day))
-        found += buyers["customer_id"][buyers["returned"] | (not returned)].tolist()
-        if len(found) >= size:
+        found.append(order_days(db, block, day))
+        counts = found[-1]["customer_id"].value_counts()
+        buyers += counts.index[counts >= least].tolist()
+        if len(buyers) >= size:
             break
-    return stable_sample(found, size)
+    days = pd.concat(found, ignore_index=True)
+    return days[among(days["customer_id"], stable_sample(buyers, size))]
 
 
 def browsers(db: Connection, since: date, day: date) -> list[str]:

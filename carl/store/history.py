@@ -34,7 +34,7 @@ def ordering_customers(db: Connection, day: date) -> list[str]:
 
 def purchases(db: Connection, customer_ids: Sequence[str], day: date) -> Purchases:
     lines = frame(db, "history.list-purchases-and-returns", customer_ids=customer_ids, before=midnight(day))
-    return with_returns(lines)
+    return with_returns(lines.assign(day=lines["day"].dt.normalize()))
 
 
 def order_days(db: Connection, customer_ids: Sequence[str], day: date) -> OrderDays:

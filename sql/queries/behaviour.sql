@@ -1,12 +1,5 @@
 -- Who has ordered or browsed, as on the morning of a day. :before is that day's midnight.
 
--- name: list-buyers
--- types: returned=bool
-SELECT customer_id, date(max(ordered_at)) > date(min(ordered_at)) AS returned
-FROM order_lines
-WHERE customer_id IN :customer_ids AND ordered_at < :before AND {is-purchase}
-GROUP BY customer_id;
-
 -- name: list-browsers
 -- Days are compared, so that SQLite reads the key in order and not each event through the index of times.
 SELECT customer_id

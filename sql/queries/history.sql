@@ -11,8 +11,9 @@ ORDER BY 1;
 SELECT customer_id FROM order_lines WHERE ordered_at < :before AND customer_id IS NOT NULL GROUP BY customer_id ORDER BY 1;
 
 -- name: list-purchases-and-returns
--- types: day=date
-SELECT customer_id, product_id, date(ordered_at) AS day, quantity
+-- The caller cuts off the time of day, which would take SQLite a quarter of the query's time.
+-- types: day=datetime
+SELECT customer_id, product_id, ordered_at AS day, quantity
 FROM order_lines
 WHERE customer_id IN :customer_ids AND ordered_at < :before AND ({is-purchase} OR quantity < 0 AND NOT cancelled);
 

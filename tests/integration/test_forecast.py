@@ -9,6 +9,8 @@ from carl.jobs.models import forecast
 from carl.jobs.models.train import run_trainers
 from carl.jobs.operations.doctor.models import check_timing
 from carl.learning.models import stored_form
+from carl.learning.sampling import stable_sample
+from carl.store.behaviour import sample_order_days
 from tests.conftest import new_workspace
 from tests.support.shop import add_customers, add_orders, at, carl, configured
 
@@ -120,3 +122,14 @@ def test_the_command_writes_plain_dates(sqlite_workspace):
     add_orders(sqlite_workspace, ("club", "cup", "2025-06-01 14:30"))
     (row,) = json.loads(carl(sqlite_workspace, "forecast", "--as-of", DAY, "--format", "json").stdout)
     assert (row["customer_id"], row["expected_on"], row["send_on"]) == ("club", "2026-06-01", "2026-05-18")
+
+
+@pytest.mark.parametrize("least", [1, 2])
+def test_a_sample_is_filled_with_customers_who_have_enough_order_days(workspace, least):
+    bought = {f"c{number}": number % 3 for number in range(30)}
+    add_orders(workspace, *((name, "cup", "2025-01-01", {"cancelled": True}) for name in bought))
+    lines = ((name, "cup", f"2025-02-0{day + 1}") for name, days in bought.items() for day in range(days))
+    add_orders(workspace, *lines)
+    with workspace.reading() as db:
+        found = sample_order_days(db, DAY, 8, least=least)["customer_id"].value_counts().to_dict()
+    assert found == {name: bought[name] for name in stable_sample((n for n in bought if bought[n] >= least), 8)}

@@ -125,8 +125,8 @@ def usual_period(workspace: Workspace, day: date) -> Summary:
 def repeat_buyers(workspace: Workspace, day: date) -> Rhythms:
     """A stable sample of those who have ordered on more than one day."""
     with workspace.reading() as db:
-        sample = behaviour.sample_buyers(db, day, _SAMPLE, returned=True)
-    return _rhythms(workspace, sample, day)
+        sample = behaviour.sample_order_days(db, day, _SAMPLE, least=2)
+    return Rhythms.of(sample, day, workspace.settings.timing.quiet_days)
 
 
 def trainers(workspace: Workspace, day: date) -> Iterator[Trainer]:
@@ -142,7 +142,7 @@ def _model(workspace: Workspace, day: date) -> StoredModel | None:
 
 def _training_data(workspace: Workspace, day: date) -> TimingData:
     with workspace.reading() as db:
-        return TimingData(history.order_days(db, behaviour.sample_buyers(db, day, _SAMPLE), day), day)
+        return TimingData(behaviour.sample_order_days(db, day, _SAMPLE), day)
 
 
 def _rhythms(workspace: Workspace, customer_ids: list[str], day: date) -> Rhythms:
