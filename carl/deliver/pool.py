@@ -42,7 +42,7 @@ class Pool(Generic[T]):
 
     def draft(self, compose: Callable[[], Envelope]) -> Future[Envelope]:
         """Compose a mail while the caller waits for the database. The relay hears of it only after `start`."""
-        return self._composer.submit(_compose, compose)
+        return self._composer.submit(compose)
 
     def start(self, mail: T, draft: Future[Envelope]) -> None:
         self.busy += 1
@@ -84,12 +84,6 @@ class Pool(Generic[T]):
                 self._done.put((mail, outcome))
                 if outcome.result == Result.NO_CONNECTION:
                     return
-
-
-def _compose(compose: Callable[[], Envelope]) -> Envelope:
-    envelope = compose()
-    time.sleep(0)  # Gives up the GIL, so that the sender's next statement need not wait for the other drafts.
-    return envelope
 
 
 def _attempt(transport: Transport, draft: Future[Envelope]) -> Outcome:
